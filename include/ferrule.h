@@ -1,0 +1,476 @@
+/* Ferrule: a neural-network inference runtime that is safe inside any program.
+ *
+ *   core -- read --> model -- compile --> compiled model -- create --> request, or queue
+ *
+ * These rules hold for every call unless its comment says otherwise.
+ *
+ * Errors.     A call that can fail returns a status and takes a last argument `error`, which may
+ *             be NULL. On failure `error` names the cause, a handle that the call was to create is
+ *             NULL, and the call can be tried again.
+ * Ownership.  Release each handle that you create once, in any order and on any thread: a handle
+ *             keeps alive what it needs of the others. Releasing NULL does nothing. Arguments are
+ *             not kept after a call returns. Pointers that a call returns belong to the handle
+ *             that was asked and last as long as it does.
+ * Threads.    Cores, models, compiled models and queues are safe from any number of threads. A
+ *             request serves one call or run at a time and answers others with FR_ERROR_BUSY.
+ * Options.    An options struct starts with its own size, and zero is each field's default:
+ *             `fr_core_options options = {.size = sizeof options, .threads = 2};`. NULL means all
+ *             defaults. Later versions add fields only at the end of these structs and of those
+ *             that the library returns by pointer.
+ * Text.       Strings end in a zero byte. Paths are UTF-8 on Windows and plain bytes elsewhere.
+ *
+ * docs/host-contract.md covers fork, unloading and what else the library promises its host. */
+#ifndef FERRULE_H
+#define FERRULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifndef FR_API
+#define FR_API __attribute__((visibility("default")))
+#endif
+
+#define FR_VERSION "0.1.0"
+
+/* The version of the library that is loaded, which may be newer than FR_VERSION. */
+FR_API const char *fr_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum fr_status {
+    FR_OK = 0,
+    FR_ERROR_ARGUMENT,    /* a bad argument, or input data that an operator cannot take */
+    FR_ERROR_IO,          /* a file could not be read */
+    FR_ERROR_MODEL,       /* the model is damaged, or is no model */
+    FR_ERROR_UNSUPPORTED, /* valid, but not something that Ferrule can run */
+    FR_ERROR_SHAPE,       /* shapes do not fit together */
+    FR_ERROR_LIMIT,       /* past a limit in docs/limits.md */
+    FR_ERROR_MEMORY,      /* an allocation failed, or would pass the core's memory limit */
+    FR_ERROR_THREAD,      /* work needed a thread, and none could be started */
+    FR_ERROR_BUSY,        /* the request, or every request of the queue, is in use */
+    FR_ERROR_CANCELLED,   /* the run was cancelled */
+    FR_ERROR_DEADLINE,    /* the run passed its time limit */
+    FR_ERROR_TIMEOUT,     /* the wait timed out; the work goes on */
+    FR_ERROR_DEADLOCK,    /* the wait could never end */
+    FR_ERROR_FORKED,      /* the request was in use when this process was forked */
+    FR_ERROR_CAPACITY,    /* a host buffer is too small for an output */
+    FR_ERROR_OPERATOR     /* a custom operator failed */
+} fr_status;
+
+typedef struct fr_error {
+    fr_status status;
+    char message[508];
+} fr_error;
+
+/* A short fixed description, such as "out of memory". */
+FR_API const char *fr_status_text(fr_status status);
+
+/* ---- Tensors --------------------------------------------------------------------------------- */
+
+typedef enum fr_type {
+    FR_TYPE_NONE = 0,
+    FR_FLOAT32,
+    FR_FLOAT16,
+    FR_BFLOAT16,
+    FR_FLOAT64,
+    FR_INT8,
+    FR_INT16,
+    FR_INT32,
+    FR_INT64,
+    FR_UINT8,
+    FR_UINT16,
+    FR_UINT32,
+    FR_UINT64,
+    FR_BOOL,     /* one byte; any value but 0 is true */
+    FR_COMPLEX64 /* a float32 real part, then a float32 imaginary part */
+} fr_type;
+
+/* The name as NumPy spells it, and the bytes in an element: "none" and 0 for no valid type. */
+FR_API const char *fr_type_name(fr_type type);
+FR_API size_t fr_type_size(fr_type type);
+
+#define FR_MAX_RANK 8
+#define FR_DYNAMIC (-1) /* a rank or dimension that is known only at run time */
+
+typedef struct fr_shape {
+    int32_t rank;
+    int64_t dims[FR_MAX_RANK];
+} fr_shape;
+
+/* A view of dense, row-major data. It owns nothing, and `data` may have any alignment. */
+typedef struct fr_tensor {
+    void *data;
+    size_t bytes; /* the size of the buffer at `data` */
+    fr_type type;
+    fr_shape shape;
+} fr_tensor;
+
+/* real = scales[c] * (stored - zero_points[c]), where c is 0 or the position along `axis`. */
+typedef struct fr_quantization {
+    int32_t count; /* 0: not quantised; 1: per tensor; more: per channel */
+    int32_t axis;
+    const float *scales;
+    const int32_t *zero_points;
+} fr_quantization;
+
+/* ---- Core: the thread pool, the allocator and the log ---------------------------------------- */
+
+typedef struct fr_core fr_core;
+
+/* Both functions can be called on any thread, and must not call Ferrule. */
+typedef struct fr_allocator {
+    void *(*allocate)(void *user_data, size_t bytes, size_t alignment); /* NULL on failure */
+    void (*free)(void *user_data, void *block, size_t bytes);
+    void *user_data;
+} fr_allocator;
+
+typedef enum fr_log_level { FR_LOG_WARNING, FR_LOG_INFO } fr_log_level;
+
+/* Can be called on any thread. */
+typedef void fr_log_callback(void *user_data, fr_log_level level, const char *message);
+
+typedef struct fr_core_options {
+    size_t size;
+    /* The most threads that compute at once, callers included. 0: as many as the calling thread's
+     * affinity and the process's CPU quota allow. */
+    size_t threads;
+    /* The strongest instruction set to use: "portable", "avx2", "avx512" or "avx512vnni". NULL:
+     * the best that this processor has. */
+    const char *max_isa;
+    size_t memory_limit;    /* in bytes, over the core and all that is made from it; 0: none */
+    fr_allocator allocator; /* all zero: the C library's */
+    fr_log_callback *log;   /* NULL: no log */
+    void *log_user_data;
+} fr_core_options;
+
+/* Starts no thread: workers start when a run first needs them. */
+FR_API fr_status fr_core_create(const fr_core_options *options, fr_core **core, fr_error *error);
+
+/* The workers are joined once the core and everything made from it have been released. */
+FR_API void fr_core_release(fr_core *core);
+
+FR_API size_t fr_core_threads(const fr_core *core);
+FR_API const char *fr_core_isa(const fr_core *core);
+
+/* The names that `fr_compile_options.device` takes; NULL past the last. */
+FR_API const char *fr_core_device(const fr_core *core, size_t index);
+
+/* The bytes that the core and everything made from it hold now. */
+FR_API size_t fr_core_memory(const fr_core *core);
+
+/* ---- Model: a graph and its weights, read-only ----------------------------------------------- */
+
+typedef struct fr_model fr_model;
+typedef struct fr_node fr_node;
+
+/* What a model's metadata says of an input or output. */
+typedef struct fr_annotations {
+    /* The model expects (x - mean) / std, before any quantisation: 0, 1 or a pair per channel. */
+    size_t normalization_count;
+    const float *mean;
+    const float *std;
+    const char *label_file; /* an entry of the zip archive that ends the model file, or NULL */
+} fr_annotations;
+
+/* An input, an output, a constant or an intermediate result. */
+typedef struct fr_value {
+    const char *name; /* may be empty, and need not be unique */
+    fr_type type;
+    fr_shape shape;         /* may hold FR_DYNAMIC */
+    fr_shape default_shape; /* its shape while no input is resized, as far as that is known */
+    fr_quantization quantization;
+    int64_t source_index;              /* its number in the model file, or -1 */
+    const void *data;                  /* a constant's elements, else NULL */
+    const fr_node *producer;           /* NULL for inputs and constants, and in compiled models */
+    const fr_annotations *annotations; /* or NULL */
+} fr_value;
+
+/* One of Ferrule's operators. An operator of the model file becomes any number of them. */
+struct fr_node {
+    const char *name;
+    const char *type;        /* Ferrule's name for the operator, such as "Conv" or "Mul" */
+    const char *source_type; /* the file format's name for it, such as "DEPTHWISE_CONV_2D" */
+    int64_t source_index;    /* the number of that operator in its graph, or -1 */
+    size_t graph;            /* 0 is the main graph; others are signatures, branches and loops */
+    size_t input_count;
+    const fr_value *const *inputs; /* an input that is left out is NULL */
+    size_t output_count;
+    const fr_value *const *outputs;
+    uint64_t operations;     /* at the default shapes; a multiply-add counts as two */
+    const char *unsupported; /* why Ferrule cannot run it and what to do about that, or NULL */
+};
+
+/* A way into a model. Signature 0 is the main graph, and every model has it. */
+typedef struct fr_signature {
+    const char *name; /* empty where the file gives none */
+    size_t input_count;
+    const fr_value *const *inputs;
+    const char *const *input_names; /* the signature's own names, or else those of the values */
+    size_t output_count;
+    const fr_value *const *outputs;
+    const char *const *output_names;
+    size_t graph; /* as in fr_node; signatures of one graph share a request's tensors */
+} fr_signature;
+
+/* Both recognise the format from the content and keep a copy of it. A model with operators that
+ * Ferrule lacks is read all the same, so that it can be inspected; compiling it fails. */
+FR_API fr_status fr_model_read_file(fr_core *core, const char *path, fr_model **model,
+                                    fr_error *error);
+FR_API fr_status fr_model_read_memory(fr_core *core, const void *data, size_t bytes,
+                                      fr_model **model, fr_error *error);
+FR_API void fr_model_release(fr_model *model);
+
+/* Makes a model that shares this one's weights and gives a signature's inputs other shapes, one
+ * for each input. The shapes may hold FR_DYNAMIC. */
+FR_API fr_status fr_model_reshape(fr_model *model, size_t signature, const fr_shape *shapes,
+                                  size_t count, fr_model **reshaped, fr_error *error);
+
+FR_API const char *fr_model_format(const fr_model *model); /* such as "TFLite" */
+
+/* Both give NULL past the last. Nodes come graph by graph, in the order that they run. */
+FR_API const fr_signature *fr_model_signature(const fr_model *model, size_t index);
+FR_API const fr_node *fr_model_node(const fr_model *model, size_t index);
+
+/* ---- Custom operators ------------------------------------------------------------------------ */
+
+typedef struct fr_custom_call {
+    void *user_data;     /* the operator's */
+    void **state;        /* a slot for this node of this request; it starts as NULL */
+    const void *options; /* the node's options, as the model file has them */
+    size_t options_bytes;
+    size_t input_count;
+    const fr_tensor *inputs; /* read-only; an input that is left out has FR_TYPE_NONE */
+    const fr_quantization *input_quantizations;
+    size_t output_count;
+    fr_tensor *outputs;
+    const fr_quantization *output_quantizations;
+} fr_custom_call;
+
+/* The functions are called on the thread that runs the request, with no lock held, and may call
+ * Ferrule or block. They return true on success, or false with an optional `error->message`. */
+typedef struct fr_custom_operator {
+    size_t size;
+    const char *name; /* the `source_type` of the unsupported nodes that it runs */
+    void *user_data;
+    /* Sets the shape of each output, before each run. The inputs have their data. The outputs
+     * have their types, the shapes that the file states, and no data. NULL keeps those shapes. */
+    bool (*shape)(const fr_custom_call *call, fr_error *error);
+    bool (*run)(const fr_custom_call *call, fr_error *error);
+    /* Called for each slot that is not NULL when its request goes away. May be NULL. */
+    void (*free_state)(void *user_data, void *state);
+} fr_custom_operator;
+
+/* ---- Compiled model: packed weights and steps, read-only ------------------------------------- */
+
+typedef struct fr_compiled_model fr_compiled_model;
+
+typedef enum fr_hint {
+    FR_HINT_LATENCY = 0, /* a run spreads over the threads that other runs leave free */
+    FR_HINT_THROUGHPUT   /* a run keeps to one thread, so that many run side by side */
+} fr_hint;
+
+typedef struct fr_compile_options {
+    size_t size;
+    const char *device; /* "CPU" (the default) or "REFERENCE", in any case */
+    fr_hint hint;
+    size_t threads; /* the most threads for one run; 0: as the hint says */
+    const fr_custom_operator *const *custom_operators; /* copied */
+    size_t custom_operator_count;
+} fr_compile_options;
+
+/* The compiled model holds no part of the model, so releasing that frees the file's bytes. */
+FR_API fr_status fr_model_compile(const fr_model *model, const fr_compile_options *options,
+                                  fr_compiled_model **compiled, fr_error *error);
+FR_API void fr_compiled_model_release(fr_compiled_model *compiled);
+
+/* One kernel call of a run. */
+typedef struct fr_step {
+    const char *kernel; /* such as "conv.int8" */
+    size_t graph;
+    size_t node_count; /* the nodes that are fused into it */
+    const char *const *node_names;
+    const char *const *node_types;
+    fr_type type; /* of its first output */
+    fr_shape shape;
+} fr_step;
+
+/* What a request carries from one run to the next. */
+typedef struct fr_variable {
+    const fr_value *value;
+    bool is_resource; /* declared by the model as a resource, rather than an operator's own state */
+} fr_variable;
+
+/* Each gives NULL past the last. */
+FR_API const fr_signature *fr_compiled_model_signature(const fr_compiled_model *compiled,
+                                                       size_t index);
+FR_API const fr_step *fr_compiled_model_step(const fr_compiled_model *compiled, size_t index);
+FR_API const fr_variable *fr_compiled_model_variable(const fr_compiled_model *compiled,
+                                                     size_t index);
+
+#define FR_FOREVER (-1) /* as a time-out */
+
+typedef struct fr_run_options {
+    size_t size;
+    size_t signature;
+    int64_t time_limit_ns; /* 0: none */
+} fr_run_options;
+
+/* Runs the model once on the calling thread, from its initial state, without copying tensors. Any
+ * number of threads may call this at once. For each output the caller sets `data` and `bytes`, and
+ * the call sets `type` and `shape`, also when it fails with FR_ERROR_CAPACITY. */
+FR_API fr_status fr_compiled_model_run(fr_compiled_model *compiled, const fr_tensor *inputs,
+                                       size_t input_count, fr_tensor *outputs, size_t output_count,
+                                       const fr_run_options *options, fr_error *error);
+
+/* Frees the working memory that fr_compiled_model_run keeps between calls. */
+FR_API void fr_compiled_model_trim(fr_compiled_model *compiled);
+
+/* ---- Request: tensors, working memory and state for one run at a time ------------------------ */
+
+typedef struct fr_request fr_request;
+
+/* The inputs start as zeros, with their default shapes. */
+FR_API fr_status fr_request_create(fr_compiled_model *compiled, fr_request **request,
+                                   fr_error *error);
+
+/* Cancels a run in flight and waits until it and its callback have ended, so that bound buffers
+ * and user data can then be freed. Where that wait could never end, as in the request's own
+ * callback, it returns at once and the request is freed when they end. */
+FR_API void fr_request_release(fr_request *request);
+
+/* Chooses the signature that later calls refer to; at first it is 0. Each graph keeps its tensors,
+ * and all share the request's variables. */
+FR_API fr_status fr_request_select(fr_request *request, size_t signature, fr_error *error);
+
+/* Copies a tensor into an input, which keeps it over any number of runs. The type must be the
+ * input's, and the shape may differ from the last only where the input's is FR_DYNAMIC. */
+FR_API fr_status fr_request_set_input(fr_request *request, size_t index, const fr_tensor *tensor,
+                                      fr_error *error);
+
+/* Gives an input a shape and its own buffer. If that changes the shape, it is filled with zeros. */
+FR_API fr_status fr_request_resize_input(fr_request *request, size_t index, const fr_shape *shape,
+                                         fr_error *error);
+
+/* Make runs read or write the host's buffer in place, until the request is released or the input
+ * or output is bound again, set or resized. NULL unbinds. Of an output, only `data` and `bytes`
+ * count, and its buffer must overlap no other. A buffer that is not aligned to its elements works,
+ * at the cost of a copy. */
+FR_API fr_status fr_request_bind_input(fr_request *request, size_t index, const fr_tensor *tensor,
+                                       fr_error *error);
+FR_API fr_status fr_request_bind_output(fr_request *request, size_t index, const fr_tensor *tensor,
+                                        fr_error *error);
+
+/* Does now what the next run would do first: shapes the outputs and takes the working memory. */
+FR_API fr_status fr_request_prepare(fr_request *request, fr_error *error);
+
+/* Views of an input, which the host may write to, and of an output. A view is good until its shape
+ * changes or the request is trimmed. An output whose shape is not known yet has no data and a shape
+ * that may hold FR_DYNAMIC. After a run that failed, the outputs' contents are unspecified. */
+FR_API fr_status fr_request_input(fr_request *request, size_t index, fr_tensor *view,
+                                  fr_error *error);
+FR_API fr_status fr_request_output(fr_request *request, size_t index, fr_tensor *view,
+                                   fr_error *error);
+
+/* Runs on the calling thread, with the core's workers helping. It calls no callback. */
+FR_API fr_status fr_request_run(fr_request *request, fr_error *error);
+
+/* Called once for each run that was started, failed and cancelled ones included, on a worker and
+ * with no lock held. `result->status` is FR_OK on success. The request is no longer busy: the
+ * callback may read its outputs, start it again, run or wait for others, and release any handle. */
+typedef void fr_request_callback(void *user_data, fr_request *request, const fr_error *result);
+
+/* Queues a run on the core's workers. `callback` may be NULL. If the request's last callback has
+ * not returned yet, the run is queued when it has. */
+FR_API fr_status fr_request_start(fr_request *request, fr_request_callback *callback,
+                                  void *user_data, fr_error *error);
+
+/* Waits until no run is in flight and its callback has returned, and gives the last run's status,
+ * or FR_ERROR_TIMEOUT. It is safe from any thread, whatever the request is doing. */
+FR_API fr_status fr_request_wait(fr_request *request, int64_t timeout_ns, fr_error *error);
+
+/* Stops the run that is queued or in flight, if there is one, and returns at once. It is safe from
+ * any thread and from a signal handler. A run that stops early may have updated some variables. */
+FR_API void fr_request_cancel(fr_request *request);
+
+/* Gives each later run a deadline, this long after the call that runs or starts it. 0: none. */
+FR_API fr_status fr_request_set_time_limit(fr_request *request, int64_t time_limit_ns,
+                                           fr_error *error);
+
+/* Frees the working memory and the outputs. Inputs and variables stay. */
+FR_API fr_status fr_request_trim(fr_request *request, fr_error *error);
+
+#define FR_ALL_VARIABLES SIZE_MAX
+
+/* Variables are numbered as by fr_compiled_model_variable. A view is good until its variable's
+ * shape changes. `set` copies; `reset` restores the initial value, and takes FR_ALL_VARIABLES. */
+FR_API fr_status fr_request_variable(fr_request *request, size_t index, fr_tensor *view,
+                                     fr_error *error);
+FR_API fr_status fr_request_set_variable(fr_request *request, size_t index, const fr_tensor *tensor,
+                                         fr_error *error);
+FR_API fr_status fr_request_reset_variable(fr_request *request, size_t index, fr_error *error);
+
+/* ---- Queue: a set of requests that take jobs in turn ----------------------------------------- */
+
+typedef struct fr_queue fr_queue;
+
+/* Like fr_request_callback. The request takes no other job until this returns. */
+typedef void fr_queue_callback(void *user_data, void *job_data, fr_request *request,
+                               const fr_error *result);
+
+typedef struct fr_queue_options {
+    size_t size;
+    size_t requests; /* 0: enough to keep the core's threads busy */
+    fr_queue_callback *callback;
+    /* For event loops. With this set, a finished job does not call `callback` on a worker. It
+     * calls this, which should wake the loop, and waits for the loop to call fr_queue_dispatch. */
+    void (*notify)(void *user_data);
+    void *user_data;
+} fr_queue_options;
+
+FR_API fr_status fr_queue_create(fr_compiled_model *compiled, const fr_queue_options *options,
+                                 fr_queue **queue, fr_error *error);
+
+/* Cancels the jobs in flight and, like fr_request_release, waits for their callbacks. */
+FR_API void fr_queue_release(fr_queue *queue);
+
+/* Gives a request of the queue, or NULL past the last. Do not release it. */
+FR_API fr_request *fr_queue_request(fr_queue *queue, size_t index);
+
+/* Waits for an idle request, copies the inputs into it and starts it. With no inputs, the request
+ * keeps those it has. A time-out of 0 never blocks and gives FR_ERROR_BUSY; another that runs out
+ * gives FR_ERROR_TIMEOUT. The job gets its callback if, and only if, this returns FR_OK. */
+FR_API fr_status fr_queue_start(fr_queue *queue, const fr_tensor *inputs, size_t input_count,
+                                void *job_data, int64_t timeout_ns, fr_error *error);
+
+/* Waits for an idle request and gives its index, without reserving it. */
+FR_API fr_status fr_queue_idle_request(fr_queue *queue, int64_t timeout_ns, size_t *index,
+                                       fr_error *error);
+
+/* Starts a job on one request of the queue, with the inputs that it has: one that is idle, or the
+ * one whose callback is calling. */
+FR_API fr_status fr_queue_start_request(fr_queue *queue, fr_request *request, void *job_data,
+                                        fr_error *error);
+
+/* Whether a request is idle now. */
+FR_API bool fr_queue_is_ready(fr_queue *queue);
+
+/* Waits until every job has ended and had its callback. Jobs' own failures go to the callback. */
+FR_API fr_status fr_queue_wait_all(fr_queue *queue, int64_t timeout_ns, fr_error *error);
+
+/* Cancels every job that is queued or in flight, and returns at once. */
+FR_API void fr_queue_cancel(fr_queue *queue);
+
+/* For a queue with `notify`: calls the callbacks of the finished jobs on this thread, and gives
+ * their number. A call that waits on such a queue, or releases it, does the same meanwhile. */
+FR_API size_t fr_queue_dispatch(fr_queue *queue);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,30 @@
+# ferrule_objects has every internal symbol, for tests. ferrule and ferrule_static export the API.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+
+add_library(ferrule_objects OBJECT ${sources})
+target_include_directories(ferrule_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+# No contraction: a sum must round the same way wherever the compiler inlines or unrolls it.
+target_compile_options(ferrule_objects PRIVATE -ffp-contract=off -fno-math-errno)
+set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ferrule_objects PUBLIC ${system_libraries})
+
+add_library(ferrule SHARED $<TARGET_OBJECTS:ferrule_objects>)
+set_target_properties(ferrule PROPERTIES VERSION ${PROJECT_VERSION}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(ferrule PRIVATE ${system_libraries})
+
+# One object whose internal symbols are local, so that none can clash with the host's.
+add_custom_command(
+  OUTPUT ferrule.o
+  COMMAND ${CMAKE_LINKER} -r -o ferrule.o $<TARGET_OBJECTS:ferrule_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ferrule.o
+  DEPENDS ferrule_objects $<TARGET_OBJECTS:ferrule_objects>
+  COMMAND_EXPAND_LISTS)
+add_library(ferrule_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/ferrule.o)
+set_target_properties(ferrule_static PROPERTIES OUTPUT_NAME ferrule LINKER_LANGUAGE C)
+target_link_libraries(ferrule_static INTERFACE ${system_libraries})
+
+foreach(library ferrule ferrule_static)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()

@@ -1,0 +1,25 @@
+/* The thread's floating-point control. The library rounds to nearest, traps nothing and flushes
+ * subnormal numbers to zero, whatever the host has chosen for itself. */
+#ifndef FR_BASE_FLOAT_MODE_H
+#define FR_BASE_FLOAT_MODE_H
+
+#include <stdint.h>
+
+typedef uint32_t float_mode;
+
+#if defined(__x86_64__)
+
+#define FLOAT_MODE_LIBRARY 0x9fc0u /* MXCSR: every exception masked, FTZ and DAZ */
+
+static inline float_mode float_mode_swap(float_mode mode) {
+    float_mode previous;
+    __asm__ volatile("stmxcsr %0" : "=m"(previous) : : "memory");
+    __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
+    return previous;
+}
+
+#else
+#error "Ferrule has no floating-point control for this processor"
+#endif
+
+#endif

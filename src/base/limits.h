@@ -1,0 +1,20 @@
+/* The limits of docs/limits.md. Input past one gets FR_ERROR_LIMIT. */
+#ifndef FR_BASE_LIMITS_H
+#define FR_BASE_LIMITS_H
+
+#include <stdint.h>
+
+#define LIMIT_DIMENSION ((int64_t)INT32_MAX)
+#define LIMIT_TENSOR_BYTES ((int64_t)1 << (SIZE_MAX > UINT32_MAX ? 34 : 30))
+#define LIMIT_FILE_BYTES ((int64_t)1 << (SIZE_MAX > UINT32_MAX ? 36 : 30))
+
+enum {
+    LIMIT_NODES = 1 << 20,  /* over all the graphs of a model */
+    LIMIT_VALUES = 1 << 22, /* likewise */
+    LIMIT_GRAPHS = 1 << 14,
+    LIMIT_NESTING = 16, /* of branches and loops */
+    LIMIT_THREADS = 256,
+    LIMIT_QUEUE_REQUESTS = 1 << 12,
+};
+
+#endif

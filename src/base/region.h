@@ -1,0 +1,34 @@
+/* Many allocations that are freed together. */
+#ifndef FR_BASE_REGION_H
+#define FR_BASE_REGION_H
+
+#include "base/context.h"
+
+/* All zero is empty. */
+struct region {
+    struct region_block *blocks;
+    char *next;
+    size_t room;
+    size_t block_bytes;
+};
+
+/* On failure each records FR_ERROR_MEMORY and gives NULL. Asking for nothing succeeds. */
+
+/* Zeroed, and aligned for any scalar. */
+void *region_array(struct context *cx, struct region *region, size_t count, size_t size);
+#define REGION_NEW(cx, region, type, count) ((type *)region_array(cx, region, count, sizeof(type)))
+
+/* Not zeroed, and aligned to a cache line: for tensors and packed weights. */
+void *region_bulk(struct context *cx, struct region *region, size_t bytes);
+
+void *region_copy(struct context *cx, struct region *region, const void *data, size_t bytes);
+
+/* Copies `length` bytes and ends them with a zero. */
+char *region_text(struct context *cx, struct region *region, const char *text, size_t length);
+char *region_string(struct context *cx, struct region *region, const char *string);
+PRINTF_LIKE(3)
+char *region_format(struct context *cx, struct region *region, const char *format, ...);
+
+void region_free(struct context *cx, struct region *region);
+
+#endif

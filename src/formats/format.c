@@ -1,0 +1,16 @@
+#include "formats/format.h"
+
+static const struct format *const formats[] = {&format_tflite};
+
+fr_status format_recognize(struct context *cx, const uint8_t *data, size_t bytes,
+                           const struct format **format) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        *format = formats[i];
+        if (formats[i]->recognizes(data, bytes))
+            return FR_OK;
+    }
+    if (bytes == 0)
+        return FAIL(cx, FR_ERROR_MODEL, "not a model: it is empty");
+    return FAIL(cx, FR_ERROR_MODEL, "not a model that Ferrule reads: its %zu bytes are not TFLite",
+                bytes);
+}

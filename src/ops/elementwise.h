@@ -1,0 +1,89 @@
+/* Operators on single elements. With quantised operands they work on the numbers that those stand
+ * for, and round the result to the nearest step, ties to even. */
+#ifndef FR_OPS_ELEMENTWISE_H
+#define FR_OPS_ELEMENTWISE_H
+
+#include "graph/operator.h"
+
+#include <math.h>
+
+/* A fused activation: the result is kept within these bounds. */
+struct clamp {
+    float low;
+    float high;
+};
+#define NO_CLAMP ((struct clamp){-INFINITY, INFINITY})
+
+/* (x) gives the same numbers in the output's type and quantisation: it quantises, dequantises,
+ * requantises and changes the width of floats. */
+extern const struct op op_convert;
+
+/* (x) gives the same shape. */
+extern const struct op op_unary;
+
+enum unary_kind {
+    UNARY_CLAMP,      /* between alpha and beta */
+    UNARY_LEAKY_RELU, /* slope alpha below zero */
+    UNARY_ELU,        /* alpha * (exp(x) - 1) below zero */
+    UNARY_HARD_SWISH,
+    UNARY_SIGMOID,
+    UNARY_TANH,
+    UNARY_GELU,
+    UNARY_GELU_TANH,
+    UNARY_EXP,
+    UNARY_LOG,
+    UNARY_SQRT,
+    UNARY_RSQRT,
+    UNARY_SQUARE,
+    UNARY_ABS,
+    UNARY_NEG,
+    UNARY_SIGN,
+    UNARY_FLOOR,
+    UNARY_CEIL,
+    UNARY_ROUND, /* ties to even */
+    UNARY_SIN,
+    UNARY_COS,
+    UNARY_NOT,
+    UNARY_KIND_COUNT
+};
+
+struct unary_attributes {
+    enum unary_kind kind;
+    float alpha;
+    float beta;
+};
+
+/* (a, b) gives their broadcast shape, as in NumPy. */
+extern const struct op op_binary;
+
+enum binary_kind {
+    BINARY_ADD,
+    BINARY_SUB,
+    BINARY_MUL,
+    BINARY_DIV, /* integers round towards zero */
+    BINARY_MAX,
+    BINARY_MIN,
+    BINARY_SQUARED_DIFFERENCE,
+    BINARY_PRELU, /* a, times b where a is negative */
+    BINARY_POW,
+    BINARY_FLOOR_DIV,
+    BINARY_FLOOR_MOD,
+    BINARY_ATAN2,
+    BINARY_XOR,
+    BINARY_SHIFT_RIGHT,
+    /* These give bool. */
+    BINARY_EQUAL,
+    BINARY_NOT_EQUAL,
+    BINARY_LESS,
+    BINARY_LESS_EQUAL,
+    BINARY_AND,
+    BINARY_OR,
+    BINARY_KIND_COUNT
+};
+
+struct binary_attributes {
+    enum binary_kind kind;
+    struct clamp clamp;
+};
+
+#endif

@@ -1,0 +1,36 @@
+/* Operators that combine the elements along axes. A negative axis counts from the last. */
+#ifndef FR_OPS_REDUCTION_H
+#define FR_OPS_REDUCTION_H
+
+#include "graph/operator.h"
+
+/* (x, integer axes) gives x without those axes, or with 1 for each. Axes may repeat. */
+extern const struct op op_reduce;
+
+enum reduce_kind {
+    REDUCE_SUM,
+    REDUCE_MEAN,
+    REDUCE_PRODUCT,
+    REDUCE_MAX, /* of bool: any */
+    REDUCE_MIN, /* of bool: all */
+    REDUCE_KIND_COUNT
+};
+
+struct reduce_attributes {
+    enum reduce_kind kind;
+    bool keep_dims;
+};
+
+/* A bit for each axis that a call reduces, once its shape rule has accepted the axes. */
+unsigned reduced_axes(const struct op_call *call);
+
+/* (x) gives the softmax of beta * x along `axis`, or its logarithm. */
+extern const struct op op_softmax;
+
+struct softmax_attributes {
+    int32_t axis;
+    float beta;
+    bool logarithm;
+};
+
+#endif
