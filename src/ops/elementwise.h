@@ -18,6 +18,10 @@ struct clamp {
  * requantises and changes the width of floats. */
 extern const struct op op_convert;
 
+/* (x) gives the stored values in the output's type, whatever quantisation either has. Floats round
+ * towards zero and saturate, integers wrap, and a complex number gives its real part. */
+extern const struct op op_cast;
+
 /* (x) gives the same shape. */
 extern const struct op op_unary;
 

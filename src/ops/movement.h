@@ -11,6 +11,15 @@ extern const struct op op_identity;
 /* (x, shape) gives x with that shape, in which one dimension may be -1. */
 extern const struct op op_reshape;
 
+/* (x, optional axes) gives x without those axes, which have size 1. The default is all such. */
+extern const struct op op_squeeze;
+
+/* (x, axes) gives x with a new dimension of 1 at each of those axes of the result. */
+extern const struct op op_expand_dims;
+
+/* (x) gives its dimensions, as int32 or int64. */
+extern const struct op op_shape;
+
 /* (x, permutation): axis i of the result is axis permutation[i] of x. */
 extern const struct op op_transpose;
 
@@ -19,6 +28,38 @@ extern const struct op op_concat;
 
 struct concat_attributes {
     int32_t axis;
+};
+
+/* (x, axis, optional sizes) gives x cut along that axis into a part for each output. One size may
+ * be -1 for the rest. Without sizes the parts are equal. */
+extern const struct op op_split;
+
+/* (x, begin, end, optional steps) gives x[begin[0]:end[0]:steps[0], ...] as in NumPy: a negative
+ * position counts from the end, ranges are cut to fit, and axes without an entry are kept whole. */
+extern const struct op op_slice;
+
+enum slice_end {
+    SLICE_END_POSITION,
+    SLICE_END_OFFSET, /* `end` counts from `begin` */
+    SLICE_END_SIZE,   /* likewise, but -1 means the rest, and the range must lie within the axis */
+};
+
+/* Each mask has a bit for each entry of `begin`. */
+struct slice_attributes {
+    enum slice_end end;
+    uint32_t begin_mask;    /* the entry's begin is left open */
+    uint32_t end_mask;      /* its end is */
+    uint32_t ellipsis_mask; /* it stands for as many whole axes as fit */
+    uint32_t new_axis_mask; /* it adds a dimension of 1 */
+    uint32_t shrink_mask;   /* it picks the element at begin, and drops the axis */
+};
+
+/* (x [N, H, W, block * block * C]) gives [N, H * block, W * block, C], and the reverse. */
+extern const struct op op_depth_to_space;
+extern const struct op op_space_to_depth;
+
+struct block_attributes {
+    int32_t block;
 };
 
 /* (x, pads [rank, 2], optional scalar value) gives x with pads[i][0] elements before axis i and
