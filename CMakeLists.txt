@@ -7,6 +7,7 @@ project(Ferrule VERSION ${version} LANGUAGES C
 
 option(FERRULE_CLI "Build the command-line tool" ON)
 option(FERRULE_TESTS "Build the tests and benchmarks" OFF)
+option(FERRULE_FUZZ "Build the fuzzers; needs Clang and FERRULE_TESTS" OFF)
 option(FERRULE_WERROR "Treat warnings as errors" OFF)
 set(FERRULE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -37,4 +38,24 @@ endif()
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
+# Adds each folder that matches a pattern and has a CMakeLists.txt.
+function(add_matching_subdirectories)
+  list(TRANSFORM ARGN APPEND /CMakeLists.txt OUTPUT_VARIABLE patterns)
+  file(GLOB scripts CONFIGURE_DEPENDS ${patterns})
+  foreach(script ${scripts})
+    cmake_path(GET script PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+enable_testing()
 add_subdirectory(src)
+add_matching_subdirectories(compat/*)
+if(FERRULE_CLI)
+  add_matching_subdirectories(cli)
+endif()
+if(FERRULE_TESTS)
+  add_subdirectory(tests)
+  add_matching_subdirectories(examples bench bench/*)
+endif()
+include(cmake/install.cmake)

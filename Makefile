@@ -1,0 +1,100 @@
+# A thin front to CMake and Ninja; `make help` lists the targets. Each one installs the Debian or
+# Ubuntu packages that it lacks (unless AUTO_INSTALL=no), and its Python packages into VENV.
+
+BUILD ?= build
+VENV ?= .cache/venv
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 1800
+CMAKE_FLAGS ?=
+
+export PYTHON := $(abspath $(VENV))/bin/python
+export FERRULE_BUILD := $(abspath $(BUILD))
+export FUZZ_SECONDS
+
+BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkg-config \
+                  libjpeg-dev libspng-dev libexif-dev libstb-dev libzip-dev libjansson-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) python3 python3-venv libcmocka-dev libsimde-dev spin
+FUZZ_PACKAGES := clang libclang-rt-dev
+LINT_PACKAGES := clang-format clang-tidy
+
+C_FILES = $(shell find $(wildcard include src compat cli examples tests bench) -name '*.[ch]')
+CTEST = ctest --output-on-failure --no-tests=ignore -j $(JOBS) --test-dir
+
+# $(call configure,FOLDER,OPTIONS) and $(call compile,FOLDER,OPTIONS)
+configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS)
+compile = $(configure) && cmake --build $(1) -j $(JOBS)
+
+.PHONY: all demo install test test-slow test-asan test-tsan fuzz bench lint format clean help \
+        with-tests test-packages
+.NOTPARALLEL:
+
+all: ## build the libraries and the tool
+	@tools/install-packages $(BUILD_PACKAGES)
+	@$(call compile,$(BUILD),-DFERRULE_TESTS=OFF)
+
+demo: all ## classify the bundled pictures with the bundled model
+	$(BUILD)/ferrule classify examples/shapes/shapes.tflite examples/shapes/pictures --top 2
+
+install: all ## install under PREFIX, with pkg-config and CMake package files
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+test: with-tests $(VENV)/.has-test ## run the quick tests
+	$(CTEST) $(BUILD) -L quick
+	$(PYTHON) -m pytest -m "not slow"
+
+test-slow: with-tests $(VENV)/.has-slow ## run the slow tests
+	$(CTEST) $(BUILD) -L slow
+	$(PYTHON) -m pytest -m slow
+
+test-asan: $(VENV)/.has-test ## run the quick C tests and the tool's tests under ASan and UBSan
+	@$(call compile,$(BUILD)/asan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=address$(,)undefined)
+	$(CTEST) $(BUILD)/asan -L quick
+
+test-tsan: $(VENV)/.has-test ## run the tests of threads under TSan
+	@$(call compile,$(BUILD)/tsan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=thread)
+	$(CTEST) $(BUILD)/tsan -L threads
+
+fuzz: $(VENV)/.has-test ## fuzz reading, compiling and running for FUZZ_SECONDS
+	@tools/install-packages $(FUZZ_PACKAGES)
+	@$(call configure,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DFERRULE_TESTS=ON -DFERRULE_FUZZ=ON \
+	    -DFERRULE_SANITIZE=fuzzer-no-link$(,)address$(,)undefined)
+	cmake --build $(BUILD)/fuzz -j $(JOBS) --target fuzz
+
+bench: with-tests $(VENV)/.has-bench ## time Ferrule and its peers side by side
+	$(PYTHON) -m bench $(BENCH_FLAGS)
+
+lint: $(VENV)/.has-lint ## check formatting, includes and types, and run the linters
+	@tools/install-packages $(LINT_PACKAGES)
+	@$(call configure,$(BUILD),-DFERRULE_TESTS=ON)
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
+
+format: $(VENV)/.has-lint ## format the C and Python sources
+	@tools/install-packages $(LINT_PACKAGES)
+	@clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff check --select I --fix
+	$(PYTHON) -m ruff format
+
+clean: ## remove the build folder
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+
+, := ,
+
+with-tests: test-packages
+	@$(call compile,$(BUILD),-DFERRULE_TESTS=ON)
+
+test-packages:
+	@tools/install-packages $(TEST_PACKAGES)
+
+$(VENV)/.has-%: requirements/%.txt requirements/test.txt | test-packages
+	@echo "Installing $< into $(VENV)"
+	@test -x $(PYTHON) || python3 -m venv $(VENV)
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
