@@ -87,7 +87,7 @@ help: ## list the targets
 
 , := ,
 
-with-tests: test-packages
+with-tests: test-packages $(VENV)/.has-test
 	@$(call compile,$(BUILD),-DFERRULE_TESTS=ON)
 
 test-packages:

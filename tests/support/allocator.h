@@ -1,0 +1,21 @@
+/* A host allocator that counts, checks the sizes that come back to it, and fails on demand. */
+#ifndef FR_TESTS_ALLOCATOR_H
+#define FR_TESTS_ALLOCATOR_H
+
+#include "ferrule.h"
+
+#include <stdatomic.h>
+
+/* All zero is an allocator that never fails. */
+struct test_allocator {
+    atomic_size_t calls; /* to allocate, failed ones included */
+    atomic_size_t failures;
+    atomic_size_t live_blocks, live_bytes, peak_bytes;
+    atomic_size_t largest_request;
+    atomic_size_t first_failing, last_failing; /* calls, counted from 1 */
+};
+
+/* Blocks start out filled with a pattern that is not zero. */
+fr_allocator test_allocator_hooks(struct test_allocator *allocator);
+
+#endif
