@@ -8,10 +8,20 @@ target_compile_options(ferrule_objects PRIVATE -ffp-contract=off -fno-math-errno
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(ferrule_objects PUBLIC ${system_libraries})
 
+set_source_files_properties(os/posix/thread_main.c PROPERTIES COMPILE_OPTIONS
+                            "-O2;-foptimize-sibling-calls;-fno-sanitize=all;-fno-stack-protector")
+
+# For every shared library that we ship: the start files would add constructors and writable data.
+add_library(ferrule_link_options INTERFACE)
+if(NOT FERRULE_SANITIZE)
+  target_link_options(ferrule_link_options INTERFACE -nostartfiles
+                      LINKER:-z,defs,-z,relro,-z,now,-Bsymbolic,--as-needed,--gc-sections)
+endif()
+
 add_library(ferrule SHARED $<TARGET_OBJECTS:ferrule_objects>)
 set_target_properties(ferrule PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(ferrule PRIVATE ${system_libraries})
+target_link_libraries(ferrule PRIVATE ${system_libraries} ferrule_link_options)
 
 # One object whose internal symbols are local, so that none can clash with the host's.
 add_custom_command(

@@ -146,6 +146,15 @@ fr_status locate_at_origin(struct context *cx, fr_status status, const struct or
 void node_bind(const struct node *node, struct tensor *tensors, struct tensor **operands,
                struct op_call *call);
 
+/* Calls `visit` on a node that is bound to its values' own tensors. */
+typedef fr_status node_visitor(struct context *cx, const struct op *op, struct op_call *call,
+                               void *argument);
+fr_status node_visit(struct context *cx, const struct node *node, node_visitor *visit,
+                     void *argument);
+
+/* Checks a tensor's shape against the limits and against its quantisation. */
+fr_status tensor_check(struct context *cx, const struct tensor *tensor);
+
 /* Runs a shape rule as `struct op` describes, and checks the shapes that it gives. */
 fr_status op_infer(struct context *cx, const struct op *op, const struct op_call *call);
 

@@ -1,0 +1,70 @@
+#include "os/thread.h"
+
+#include "os/posix/thread_main.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NS_PER_SECOND = 1000000000 };
+
+int64_t os_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t os_deadline(int64_t duration) {
+    int64_t deadline = 0;
+    if (duration < 0 || __builtin_add_overflow(os_now(), duration, &deadline))
+        return OS_NEVER;
+    return deadline;
+}
+
+void os_wait(atomic_uint *word, unsigned expected, int64_t deadline) {
+    struct timespec until = {deadline / NS_PER_SECOND, deadline % NS_PER_SECOND};
+    int host_errno = errno;
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+            deadline == OS_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+    errno = host_errno;
+}
+
+void os_wake(atomic_uint *word, int count) {
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
+void os_yield(void) {
+    sched_yield();
+}
+
+bool os_thread_start(struct thread_entry *entry) {
+    /* A fault in a host's callback must still reach the host's handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
+    sigset_t host_mask;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+        sigdelset(&blocked, faults[i]);
+
+    pthread_sigmask(SIG_BLOCK, &blocked, &host_mask);
+    pthread_t thread;
+    int result = pthread_create(&thread, NULL, thread_main, entry);
+    pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
+    return result == 0;
+}
+
+void os_thread_join(os_thread thread) {
+    /* A join is a point where the host could cancel its thread, leaving the clean-up half done. */
+    int host_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &host_state);
+    pthread_join(thread, NULL);
+    pthread_setcancelstate(host_state, NULL);
+}
+
+void os_thread_detach_self(void) {
+    pthread_detach(pthread_self());
+}

@@ -1,0 +1,234 @@
+/* The life of a pool and of its workers. */
+#include "base/sizes.h"
+#include "pool/state.h"
+
+enum { MAX_BOARDS = 8, WATCH_INTERVAL_NS = 1000000 };
+
+/* Forgets the parent's workers, jobs and locks. */
+static void adopt(struct pool *pool, unsigned epoch) {
+    if (atomic_exchange(&pool->adopting, epoch) == epoch) {
+        while (atomic_load(&pool->epoch) != epoch)
+            os_yield();
+        return;
+    }
+    pool->schedule = (struct schedule){0};
+    for (size_t i = 0; i < pool->board_count; i++)
+        pool->boards[i] = (struct board){.shares = pool->boards[i].shares};
+    atomic_store(&pool->epoch, epoch);
+}
+
+unsigned pool_lock(struct pool *pool) {
+    unsigned epoch = process_epoch(&pool->process);
+    if (atomic_load(&pool->epoch) != epoch)
+        adopt(pool, epoch);
+    lock_acquire(&pool->schedule.lock);
+    return epoch;
+}
+
+static bool job_can_start(const struct pool *pool) {
+    const struct schedule *schedule = &pool->schedule;
+    return schedule->first_queued && schedule->workers_in[WORKER_RUNNING] < pool->threads;
+}
+
+static int spare_threads(const struct pool *pool) {
+    const struct schedule *schedule = &pool->schedule;
+    return (int)pool->threads - (int)schedule->teams - (int)schedule->workers_in[WORKER_SEEKING];
+}
+
+static void publish_hints(struct pool *pool) {
+    const struct schedule *schedule = &pool->schedule;
+    size_t seekers = schedule->workers_in[WORKER_SEEKING];
+    atomic_store_explicit(&pool->hints.spare_threads, spare_threads(pool), memory_order_relaxed);
+    atomic_store_explicit(&pool->hints.seekers_per_board,
+                          schedule->boards_taken > 1 ? seekers / schedule->boards_taken : seekers,
+                          memory_order_relaxed);
+    atomic_store_explicit(&pool->hints.needed_elsewhere, job_can_start(pool) || schedule->stopping,
+                          memory_order_relaxed);
+}
+
+void pool_unlock(struct pool *pool) {
+    publish_hints(pool);
+    lock_release(&pool->schedule.lock);
+}
+
+struct worker *pool_current_worker(struct pool *pool) {
+    os_thread self = os_thread_self();
+    struct worker *worker = pool->schedule.workers;
+    while (worker && !os_thread_equal(worker->thread, self))
+        worker = worker->next;
+    return worker;
+}
+
+void worker_set_state(struct pool *pool, struct worker *worker, enum worker_state state) {
+    pool->schedule.workers_in[worker->state]--;
+    pool->schedule.workers_in[state]++;
+    worker->state = state;
+}
+
+bool pool_rouse(struct pool *pool) {
+    struct schedule *schedule = &pool->schedule;
+    if (schedule->workers_in[WORKER_ASLEEP]) {
+        schedule->workers_in[WORKER_ASLEEP]--;
+        schedule->wakeups++;
+        condition_wake_one(&schedule->work);
+    } else if (os_thread_start(&pool->entry)) {
+        schedule->worker_count++;
+    } else {
+        return false;
+    }
+    schedule->workers_in[WORKER_SEEKING]++;
+    return true;
+}
+
+/* A worker in a callback usually comes straight back for the next job, but it might block until
+ * that job has run. So nobody is woken for it; one sleeper watches the queue instead. */
+void pool_dispatch(struct pool *pool) {
+    struct schedule *schedule = &pool->schedule;
+    if (!job_can_start(pool) || schedule->workers_in[WORKER_SEEKING])
+        return;
+    size_t occupied = schedule->workers_in[WORKER_RUNNING] + schedule->workers_in[WORKER_IN_HOST];
+    if (occupied < pool->threads)
+        pool_rouse(pool);
+    else if (!schedule->watching)
+        schedule->watch_wanted = pool_rouse(pool);
+}
+
+/* Sleeps until roused or, when it is to watch the queue, until a job there can start. */
+static void rest(struct pool *pool, struct worker *worker) {
+    struct schedule *schedule = &pool->schedule;
+    bool watches = schedule->watch_wanted && !schedule->watching;
+    schedule->watch_wanted = false;
+    schedule->watching |= watches;
+    worker_set_state(pool, worker, WORKER_ASLEEP);
+    publish_hints(pool);
+    for (;;) {
+        int64_t deadline = watches ? os_deadline(WATCH_INTERVAL_NS) : OS_NEVER;
+        condition_wait(&schedule->work, &schedule->lock, deadline);
+        if (schedule->wakeups) {
+            schedule->wakeups--;
+            worker->state = WORKER_SEEKING; /* pool_rouse has counted it */
+            break;
+        }
+        if (schedule->stopping || (watches && job_can_start(pool))) {
+            worker_set_state(pool, worker, WORKER_SEEKING);
+            break;
+        }
+        if (watches && !schedule->first_queued)
+            watches = schedule->watching = false;
+    }
+    if (watches)
+        schedule->watching = false;
+}
+
+static void retire(struct pool *pool, struct worker *worker) {
+    struct schedule *schedule = &pool->schedule;
+    struct worker **link = &schedule->workers;
+    while (*link != worker)
+        link = &(*link)->next;
+    *link = worker->next;
+    schedule->worker_count--;
+    schedule->workers_in[worker->state]--;
+
+    bool has_previous = schedule->has_last_exited;
+    os_thread previous = schedule->last_exited;
+    schedule->has_last_exited = true;
+    schedule->last_exited = worker->thread;
+    condition_wake_all(&schedule->retired);
+    pool_unlock(pool);
+    if (has_previous)
+        os_thread_join(previous);
+}
+
+static void *work(struct thread_entry *entry) {
+    struct pool *pool = CONTAINER_OF(entry, struct pool, entry);
+    struct schedule *schedule = &pool->schedule;
+    float_mode_swap(FLOAT_MODE_LIBRARY);
+    pool_lock(pool);
+    struct worker worker = {os_thread_self(), WORKER_SEEKING, .next = schedule->workers};
+    schedule->workers = &worker;
+
+    bool has_spun = false;
+    while (!schedule->stopping) {
+        if (job_can_start(pool) && !(schedule->watch_wanted && !schedule->watching)) {
+            if (!job_run_next(pool, &worker))
+                return worker.pin;
+            has_spun = false;
+        } else if (!has_spun && !schedule->watch_wanted && spare_threads(pool) >= 0) {
+            pool_unlock(pool);
+            help_teams(pool);
+            pool_lock(pool);
+            has_spun = true;
+        } else {
+            rest(pool, &worker);
+            has_spun = false;
+        }
+    }
+    retire(pool, &worker);
+    return NULL;
+}
+
+fr_status pool_create(struct context *cx, size_t threads, struct pool **pool) {
+    /* A team with a board takes two threads or more. */
+    size_t board_count = MIN(threads / 2, (size_t)MAX_BOARDS);
+    size_t bytes = sizeof **pool + board_count * sizeof(struct board) +
+                   board_count * threads * sizeof(struct share);
+    struct pool *created = heap_allocate_zeroed(cx, 1, bytes);
+    if (!created)
+        return FR_ERROR_MEMORY;
+    created->entry.function = work;
+    created->threads = threads;
+    created->board_count = board_count;
+    created->boards = (struct board *)(created + 1);
+    struct share *shares = (struct share *)(created->boards + board_count);
+    for (size_t i = 0; i < board_count; i++)
+        created->boards[i].shares = shares + i * threads;
+    process_watch_init(&created->process);
+    *pool = created;
+    return FR_OK;
+}
+
+void *pool_destroy(struct context *cx, struct pool *pool, void *pin) {
+    struct schedule *schedule = &pool->schedule;
+    pool_lock(pool);
+    struct worker *self = pool_current_worker(pool);
+    schedule->stopping = true;
+    publish_hints(pool);
+    condition_wake_all(&schedule->work);
+    while (schedule->worker_count > (self ? 1 : 0))
+        condition_wait(&schedule->retired, &schedule->lock, OS_NEVER);
+    pool_unlock(pool);
+    if (schedule->has_last_exited)
+        os_thread_join(schedule->last_exited);
+    process_watch_free(&pool->process);
+    heap_free(cx, pool);
+    if (!self)
+        return pin;
+    os_thread_detach_self();
+    self->pool_is_gone = true;
+    self->pin = pin;
+    return NULL;
+}
+
+struct host_call pool_enter_host(struct team *team) {
+    pool_lock(team->pool);
+    struct worker *worker = pool_current_worker(team->pool);
+    struct host_call call = {worker ? (int)worker->state : 0};
+    if (worker) {
+        worker_set_state(team->pool, worker, WORKER_IN_HOST);
+        pool_dispatch(team->pool);
+    }
+    pool_unlock(team->pool);
+    return call;
+}
+
+void pool_leave_host(struct team *team, struct host_call call) {
+    /* The host's code may have forked, and this may be the child. */
+    if (pool_lock(team->pool) != team->epoch) {
+        team->board = NULL;
+        atomic_store(&team->stop, FR_ERROR_FORKED);
+    }
+    struct worker *worker = pool_current_worker(team->pool);
+    if (worker)
+        worker_set_state(team->pool, worker, (enum worker_state)call.worker_state);
+    pool_unlock(team->pool);
+}
