@@ -1,5 +1,6 @@
 /* Operators on single elements. With quantised operands they work on the numbers that those stand
- * for, and round the result to the nearest step, ties to even. */
+ * for, and round the result to the nearest step, ties to even. Plain integers are exact, and
+ * wrap. Unary and binary operators' numbers have one type, and all or none are quantised. */
 #ifndef FR_OPS_ELEMENTWISE_H
 #define FR_OPS_ELEMENTWISE_H
 
@@ -14,8 +15,12 @@ struct clamp {
 };
 #define NO_CLAMP ((struct clamp){-INFINITY, INFINITY})
 
+/* Refuses bounds that are NaN or out of order. */
+fr_status clamp_check(struct context *cx, struct clamp clamp);
+
 /* (x) gives the same numbers in the output's type and quantisation: it quantises, dequantises,
- * requantises and changes the width of floats. */
+ * requantises and changes the width of floats. From float32 to 8 or 16 bits with one scale, it
+ * rounds the float32 product x * (1 / scale). */
 extern const struct op op_convert;
 
 /* (x) gives the stored values in the output's type, whatever quantisation either has. Floats round

@@ -1,7 +1,15 @@
 /* Convolutions and matrix products.
  *
  * Operands are float or quantised, and the result is that of the numbers they stand for. An
- * integer bias counts in units of the input's scale times the weights' scale. */
+ * integer bias counts in units of the input's scale times the weights' scale.
+ *
+ * - A float input has an output and a bias of its type. Its weights have that type too, or are
+ *   quantised.
+ * - A quantised input has one scale, 8 or 16 bits, quantised weights, an int32 or int64 bias, and
+ *   an output with one scale that may be of another width. The sums are exact, and become
+ *   round_even((float)(sum + bias) * (input_scale * weight_scale / output_scale)) steps.
+ * - Quantised weights have 8 or 16 bits, any zero points, and one scale or one for each output
+ *   channel. No sum is empty. */
 #ifndef FR_OPS_LINEAR_H
 #define FR_OPS_LINEAR_H
 
@@ -17,7 +25,8 @@ enum input_rounding {
     ROUND_INPUT_ASYMMETRIC, /* the range, widened to hold 0, becomes -128 to 127 */
 };
 
-/* The scale and zero point for numbers from `lowest` to `highest`. */
+/* The scale and zero point for numbers from `lowest` to `highest`. A number x becomes
+ * round_even(x * (1 / scale)) + zero_point, in float32. */
 struct input_range {
     float scale;
     int32_t zero_point;

@@ -24,7 +24,8 @@ struct reduce_attributes {
 /* A bit for each axis that a call reduces, once its shape rule has accepted the axes. */
 unsigned reduced_axes(const struct op_call *call);
 
-/* (x) gives the softmax of beta * x along `axis`, or its logarithm. */
+/* (x) gives the softmax of beta * x along `axis`, or its logarithm. A quantised result may be of
+ * another width than x. */
 extern const struct op op_softmax;
 
 struct softmax_attributes {

@@ -6,7 +6,8 @@
 #include "ops/elementwise.h"
 #include "ops/window.h"
 
-/* (x [N, spatial..., C]) gives [N, spatial..., C]. Padding takes no part in any window. */
+/* (x [N, spatial..., C]) gives [N, spatial..., C]. Padding takes no part in any window, and
+ * every window holds an element. Dilations are 1. */
 extern const struct op op_pool;
 
 enum pool_kind { POOL_MAX, POOL_AVERAGE, POOL_L2, POOL_KIND_COUNT };

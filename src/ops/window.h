@@ -2,7 +2,7 @@
 #ifndef FR_OPS_WINDOW_H
 #define FR_OPS_WINDOW_H
 
-#include "graph/tensor.h"
+#include "graph/operator.h"
 
 enum { MAX_SPATIAL_RANK = 3 };
 
@@ -32,5 +32,32 @@ struct window_axis {
 
 /* Resolves the padding along one spatial axis, for known sizes. */
 struct window_axis window_axis(const struct window *window, int axis, int64_t input, int64_t taps);
+
+/* The taps [begin, end) that an output position finds within the input. */
+struct tap_range {
+    int64_t begin;
+    int64_t end;
+};
+struct tap_range window_taps_inside(const struct window_axis *axis, int64_t position);
+
+fr_status window_check(struct context *cx, const struct window *window);
+
+/* Sets the spatial dimensions of `output`. Once it has passed, taps are positive, and the window's
+ * span and the padded input are within LIMIT_DIMENSION. An empty input gives an empty output. */
+fr_status window_infer(struct context *cx, const struct window *window, const fr_shape *input,
+                       const int64_t *taps, fr_shape *output);
+
+/* A window of any rank as one of MAX_SPATIAL_RANK, with outer axes of size 1. */
+struct window_grid {
+    struct window_axis axes[MAX_SPATIAL_RANK];
+};
+struct window_grid window_grid(const struct window *window, const fr_shape *input,
+                               const int64_t *taps);
+
+/* Calls `function` with each input pixel in the window of an output pixel, and the tap that reads
+ * it. Pixels count on through the batch. A visit costs about `cost` simple operations. */
+typedef void tap_function(void *argument, size_t input_pixel, size_t tap);
+void window_visit(struct team *team, const struct window_grid *grid, size_t output_pixel,
+                  size_t cost, tap_function *function, void *argument);
 
 #endif

@@ -1,0 +1,114 @@
+#include "ops/window.h"
+
+#include "base/limits.h"
+#include "ops/operands.h"
+
+#include <inttypes.h>
+
+struct window_axis window_axis(const struct window *window, int axis, int64_t input, int64_t taps) {
+    struct window_axis result = {.input = input,
+                                 .taps = taps,
+                                 .stride = window->strides[axis],
+                                 .dilation = window->dilations[axis]};
+    const int64_t span = (taps - 1) * result.dilation + 1;
+    if (window->padding == PADDING_SAME) {
+        result.output = (input + result.stride - 1) / result.stride;
+        result.pad_before = MAX((result.output - 1) * result.stride + span - input, 0) / 2;
+    } else {
+        result.pad_before = window->pads_before[axis];
+        const int64_t padded = input + result.pad_before + window->pads_after[axis];
+        result.output = input == 0 || padded < span ? 0 : (padded - span) / result.stride + 1;
+    }
+    return result;
+}
+
+struct tap_range window_taps_inside(const struct window_axis *axis, int64_t position) {
+    const int64_t start = position * axis->stride - axis->pad_before;
+    const int64_t before = start < 0 ? (axis->dilation - 1 - start) / axis->dilation : 0;
+    const int64_t reach = (axis->input - start + axis->dilation - 1) / axis->dilation;
+    const int64_t begin = MIN(before, axis->taps);
+    return (struct tap_range){begin, MAX(begin, MIN(reach, axis->taps))};
+}
+
+fr_status window_check(struct context *cx, const struct window *window) {
+    if (window->rank < 1 || window->rank > MAX_SPATIAL_RANK)
+        return FAIL(cx, FR_ERROR_UNSUPPORTED, "the window has %" PRId32 " axes, expected 1 to %d",
+                    window->rank, MAX_SPATIAL_RANK);
+    TRY(check_choice(cx, "the kind of padding", window->padding, PADDING_SAME + 1));
+    for (int axis = 0; axis < window->rank; axis++) {
+        if (window->strides[axis] < 1 || window->dilations[axis] < 1)
+            return FAIL(cx, FR_ERROR_MODEL,
+                        "the stride is %" PRId32 " and the dilation %" PRId32
+                        ", expected 1 or more",
+                        window->strides[axis], window->dilations[axis]);
+        if (window->pads_before[axis] < 0 || window->pads_after[axis] < 0)
+            return FAIL(cx, FR_ERROR_MODEL, "the padding is negative");
+    }
+    return FR_OK;
+}
+
+fr_status window_infer(struct context *cx, const struct window *window, const fr_shape *input,
+                       const int64_t *taps, fr_shape *output) {
+    for (int axis = 0; axis < window->rank; axis++) {
+        const int64_t size = input->dims[axis + 1];
+        const bool same = window->padding == PADDING_SAME;
+        output->dims[axis + 1] = same && window->strides[axis] == 1 ? size : FR_DYNAMIC;
+        if (taps[axis] == 0)
+            return FAIL(cx, FR_ERROR_SHAPE, "the window is empty");
+        if (!dim_known(size) || !dim_known(taps[axis]))
+            continue;
+        const int64_t span = (taps[axis] - 1) * window->dilations[axis] + 1;
+        const int64_t padding =
+            same ? span - 1 : (int64_t)window->pads_before[axis] + window->pads_after[axis];
+        if (size + padding > LIMIT_DIMENSION || span > LIMIT_DIMENSION)
+            return FAIL(cx, FR_ERROR_LIMIT,
+                        "the window or the padded input is longer than the limit of %" PRId64,
+                        LIMIT_DIMENSION);
+        if (size > 0 && size + padding < span)
+            return FAIL(cx, FR_ERROR_SHAPE,
+                        "the input has shape %s, expected at least %" PRId64
+                        " along axis %d to hold the window",
+                        shape_text(input).text, span - padding, axis + 1);
+        output->dims[axis + 1] = window_axis(window, axis, size, taps[axis]).output;
+    }
+    return FR_OK;
+}
+
+struct window_grid window_grid(const struct window *window, const fr_shape *input,
+                               const int64_t *taps) {
+    struct window_grid grid;
+    for (int slot = 0; slot < MAX_SPATIAL_RANK; slot++) {
+        const int axis = slot - (MAX_SPATIAL_RANK - window->rank);
+        grid.axes[slot] = axis < 0 ? (struct window_axis){1, 1, 1, 1, 1, 0}
+                                   : window_axis(window, axis, input->dims[axis + 1], taps[axis]);
+    }
+    return grid;
+}
+
+void window_visit(struct team *team, const struct window_grid *grid, size_t output_pixel,
+                  size_t cost, tap_function *function, void *argument) {
+    const struct window_axis *axes = grid->axes;
+    struct tap_range inside[MAX_SPATIAL_RANK];
+    int64_t start[MAX_SPATIAL_RANK];
+    int64_t image = (int64_t)output_pixel;
+    for (int axis = MAX_SPATIAL_RANK - 1; axis >= 0; axis--) {
+        const int64_t position = image % axes[axis].output;
+        image /= axes[axis].output;
+        inside[axis] = window_taps_inside(&axes[axis], position);
+        start[axis] = position * axes[axis].stride - axes[axis].pad_before;
+    }
+    size_t work = 0;
+    for (int64_t z = inside[0].begin; z < inside[0].end; z++) {
+        const int64_t plane = image * axes[0].input + start[0] + z * axes[0].dilation;
+        for (int64_t y = inside[1].begin; y < inside[1].end; y++) {
+            const int64_t row = plane * axes[1].input + start[1] + y * axes[1].dilation;
+            const size_t tap_row = (size_t)(z * axes[1].taps + y) * (size_t)axes[2].taps;
+            for (int64_t x = inside[2].begin; x < inside[2].end; x++) {
+                function(argument, (size_t)(row * axes[2].input + start[2] + x * axes[2].dilation),
+                         tap_row + (size_t)x);
+                if (should_stop(team, &work, cost))
+                    return;
+            }
+        }
+    }
+}
