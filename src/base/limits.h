@@ -13,6 +13,8 @@ enum {
     LIMIT_VALUES = 1 << 22, /* likewise */
     LIMIT_GRAPHS = 1 << 14,
     LIMIT_NESTING = 16, /* of branches and loops */
+    LIMIT_SHARING = 32, /* times its size that a model file comes to with shared parts repeated */
+    LIMIT_EXPANSION = 256, /* times its size that its sparse and packed weights expand to */
     LIMIT_THREADS = 256,
     LIMIT_QUEUE_REQUESTS = 1 << 12,
 };

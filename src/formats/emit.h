@@ -1,0 +1,82 @@
+/* What every reader uses to add nodes to a graph.
+ *
+ * An emitter keeps its first failure. From then on its calls do nothing and give a placeholder
+ * value, so a translation reads as a formula and is checked once, at its end. */
+#ifndef FR_FORMATS_EMIT_H
+#define FR_FORMATS_EMIT_H
+
+#include "graph/graph.h"
+
+struct emitter {
+    struct context *cx;
+    struct graph *graph;
+    struct origin origin; /* of the nodes that it adds */
+    fr_status status;
+    struct value placeholder;
+};
+
+/* Records a failure, unless there has been one. */
+#define EMIT_FAIL(e, failure, ...) \
+    ((void)((e)->status != FR_OK || ((e)->status = FAIL((e)->cx, failure, __VA_ARGS__))))
+
+struct values {
+    struct value *const *items;
+    size_t count;
+};
+#define VALUES(...) \
+    ((struct values){(struct value *[]){__VA_ARGS__}, COUNT_OF(((struct value *[]){__VA_ARGS__}))})
+#define NO_VALUES ((struct values){NULL, 0})
+
+struct integers {
+    const int32_t *items;
+    size_t count;
+};
+#define INTEGERS(...) \
+    ((struct integers){(const int32_t[]){__VA_ARGS__}, COUNT_OF(((int32_t[]){__VA_ARGS__}))})
+
+/* Zeroed memory that lasts as long as the module, or NULL after a failure. */
+void *emit_array(struct emitter *e, size_t count, size_t size);
+
+/* Values for nodes to write: one that is not quantised, and one encoded as `other` is. */
+struct value *emit_value(struct emitter *e, fr_type type);
+struct value *emit_value_like(struct emitter *e, const struct value *other);
+
+/* Constants. */
+struct value *emit_constant(struct emitter *e, fr_type type, const fr_shape *shape,
+                            const void *data);
+struct value *emit_integers(struct emitter *e, struct integers integers);
+struct value *emit_integer(struct emitter *e, int32_t scalar);
+struct value *emit_float(struct emitter *e, float scalar);
+
+/* Inputs that are NULL are left out. */
+void emit_node(struct emitter *e, const struct op *op, const void *attributes, struct values inputs,
+               struct values outputs);
+
+/* Adds a node with one output and gives that. Here and below, an `output` of NULL means a new value
+ * that is encoded as the first input is. */
+struct value *emit(struct emitter *e, const struct op *op, const void *attributes,
+                   struct values inputs, struct value *output);
+
+/* Both give `x` itself if it is encoded so already. */
+struct value *emit_as_float(struct emitter *e, struct value *x);
+struct value *emit_encoded_like(struct emitter *e, struct value *x, const struct value *other);
+
+/* For operators that only move elements: `output` may be encoded otherwise than the first input,
+ * and gets the same stored values. */
+struct value *emit_moved(struct emitter *e, const struct op *op, const void *attributes,
+                         struct values inputs, struct value *output);
+
+/* Per-channel quantisation moves with its axis. */
+struct value *emit_transpose(struct emitter *e, struct value *x, struct integers permutation);
+struct value *emit_reshape(struct emitter *e, struct value *x, struct integers shape);
+struct value *emit_concat(struct emitter *e, struct values parts, int32_t axis,
+                          struct value *output);
+
+/* Gives int32 [1]. The axis may count from the last. It holds however the model is reshaped. */
+struct value *emit_dimension(struct emitter *e, struct value *x, int32_t axis);
+
+/* Replaces the nodes that follow `kept` (all, if that is NULL) and any failure with op_foreign. */
+void emit_foreign(struct emitter *e, struct node *kept, const struct foreign *foreign,
+                  struct values inputs, struct values outputs);
+
+#endif
