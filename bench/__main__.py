@@ -1,0 +1,107 @@
+"""Times Ferrule and its peers side by side, and fails if Ferrule gives a wrong output.
+
+Times are in milliseconds. A ratio above 1 means that Ferrule is faster. "Load" is the time from
+the file to the first result. A star marks a refusal, or outputs that differ from LiteRT's.
+"""
+
+import argparse
+import itertools
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from bench import timing
+from bench.report import Table
+from bench.runtimes import PEERS, Ferrule, Runtime
+from tests.support import native, tflite, zoo
+from tests.support.accuracy import Baseline
+from tests.support.paths import SHARED
+
+VISION = (
+    "mobilenet_|mlperf_resnet8|face_landmark|face_detection_short|hand_landmark|palm_detection|"
+    "pose_landmark|resnet50_(f32|int8)"
+)
+GROUPS = {
+    "Vision models": [name for name in zoo.ENTRIES if re.match(VISION, name)],
+    "Published models": [entry.name for entry in zoo.PUBLISHED],
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("models", nargs="*", help="patterns to find in models' names, or 'vision'")
+    parser.add_argument("-p", "--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("-t", "--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("-q", "--quick", action="store_true", help="fewer and shorter rounds")
+    parser.add_argument("--max-isa", choices=native.ISAS, help="cap Ferrule's instruction set")
+    return parser.parse_args()
+
+
+def select(patterns: Sequence[str]) -> list[zoo.Entry]:
+    names = set(itertools.chain(*GROUPS.values()))
+    if patterns == ["vision"]:
+        names = set(GROUPS["Vision models"])
+    elif patterns:
+        # The models with random weights are timed only when a pattern starts as their names do.
+        names = {
+            entry.name
+            for entry, pattern in itertools.product(zoo.ENTRIES.values(), patterns)
+            if re.search(pattern, entry.name)
+            and (entry not in zoo.APPLICATIONS or pattern.startswith("keras"))
+        }
+    return [entry for name, entry in zoo.ENTRIES.items() if name in names]
+
+
+def print_floors(kinds: Sequence[type[Runtime]]) -> None:
+    """The times include each side's call from Python, so show how little a run can take."""
+    model = tflite.Model()
+    graph = model.graph()
+    graph.outputs = [graph.op("ABS", [graph.input([1])], graph.tensor([1]))]
+    inputs, floors = [np.ones(1, np.float32)], []
+    with tempfile.NamedTemporaryFile(suffix=".tflite") as file:
+        Path(file.name).write_bytes(model.to_bytes())
+        for kind in kinds:
+            if path := kind.prepare(Path(file.name)):
+                seconds = timing.time_round(kind(path, 1), itertools.repeat(inputs), 0.02)
+                floors.append(f"{kind.name} {seconds * 1e3:.5f}")
+    print("A run of a one-element model, call included:", ", ".join(floors))
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if not SHARED.is_dir():
+        sys.exit(f"The benchmark needs the models and photos in {SHARED}; set FERRULE_SHARED.")
+    if not (entries := select(arguments.models)):
+        sys.exit(f"No model matches. There are: {', '.join(zoo.ENTRIES)}")
+    zoo.make(entries)
+
+    Ferrule.max_isa = arguments.max_isa
+    peers = [PEERS[name] for name in arguments.peers]
+    kinds: list[type[Runtime]] = [Ferrule, *peers]
+    versions = (f"{peer.name} {version(peer.package)}" for peer in peers)
+    print(f"Ferrule ({native.Core(1, arguments.max_isa).isa})", *versions, sep=", ")
+    print(__doc__.split("\n\n")[1], end="")
+    print_floors(kinds)
+
+    effort = timing.QUICK if arguments.quick else timing.FULL
+    baselines: dict[zoo.Entry, Baseline] = {}
+    wrong = False
+    for threads in arguments.threads:
+        table = Table(threads, [peer.name for peer in peers])
+        for entry in entries:
+            if entry not in baselines:
+                baselines[entry] = Baseline(entry, 8 if entry.quantized else 3, "builtin")
+            row = timing.measure(baselines[entry], kinds, threads, effort)
+            table.add(entry.name, row)
+            wrong |= bool(row[Ferrule.name].fault)
+        table.summarize(GROUPS)
+    return int(wrong)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,76 @@
+"""Judges a whole model's outputs against LiteRT's."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .litert import LiteRT
+from .zoo import Entry
+
+Array = NDArray[Any]
+Runs = list[list[Array]]  # the inputs or outputs of each run
+
+FLOAT_TOLERANCE = 1e-4
+# Quantised models have no one right answer. Ours may be this many times as far from LiteRT's
+# default kernels as LiteRT's other kernels are.
+QUANTIZED_MARGIN = 1.5
+
+
+class Runtime(Protocol):
+    def infer(self, inputs: Sequence[Array]) -> list[Array]: ...
+
+
+def relative_error(actual: Any, expected: Any) -> float:
+    """In the L2 norm, with the reference's floored so that outputs near zero do not inflate it."""
+    actual, expected = (np.asarray(array, np.float64).ravel() for array in (actual, expected))
+    floor = 0.01 * np.sqrt(max(expected.size, 1))
+    return float(np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), floor))
+
+
+def run_all(runtime: Runtime, inputs: Runs, stateful: bool) -> Runs:
+    """Runs in order. A stateful model gets its later outputs back as its later inputs."""
+    results: Runs = []
+    for first, *state in inputs:
+        fed_back = results[-1][1:] if stateful and results else state
+        results.append(runtime.infer([first, *fed_back]))
+    return results
+
+
+class Baseline:
+    """Inputs for `count` runs of a model, with what LiteRT makes of them."""
+
+    def __init__(self, entry: Entry, count: int, other_kernels: str = "reference") -> None:
+        self.entry = entry
+        default = LiteRT(entry.path)
+        self.inputs = entry.inputs(default.inputs, count)
+        self.expected = self.run(default)
+        self.other = self.run(LiteRT(entry.path, other_kernels)) if entry.quantized else None
+
+    def run(self, runtime: Runtime, count: int | None = None) -> Runs:
+        return run_all(runtime, self.inputs[:count], self.entry.stateful)
+
+    def faults(self, results: Runs) -> list[str]:
+        """Describes each output of the results of `run` that is not close enough."""
+        faults = []
+        for index in range(len(self.expected[0])):
+            actual = np.array([outputs[index] for outputs in results])
+            expected = np.array([outputs[index] for outputs in self.expected[: len(results)]])
+            if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+                found, wanted = (f"{a.dtype}{list(a.shape[1:])}" for a in (actual, expected))
+                faults.append(f"output {index} is {found}, not {wanted}")
+                continue
+            if self.other is None:
+                error = float(np.max(list(map(relative_error, actual, expected))))
+                bound = FLOAT_TOLERANCE
+            elif actual.itemsize == 1 and np.abs(actual.astype(int) - expected).max() <= 1:
+                continue
+            else:
+                # Over all runs together: one run's few scores make too noisy a measure.
+                other = [outputs[index] for outputs in self.other[: len(results)]]
+                error = relative_error(actual, expected)
+                bound = max(QUANTIZED_MARGIN * relative_error(other, expected), FLOAT_TOLERANCE)
+            if not error <= bound:
+                faults.append(f"output {index} has a relative error of {error:.3g} > {bound:.3g}")
+        return faults
