@@ -48,8 +48,7 @@ static fr_status compute_concat(struct context *cx, const struct op_call *call) 
     int64_t begin = 0;
     for (size_t i = 0; i < call->input_count; i++) {
         const struct view place = next_part(output, call->inputs[i], axis, &begin);
-        const struct view part = view_packed(&place);
-        copy_view(call->team, output, &place, call->inputs[i], &part);
+        copy_to_view(call->team, output, &place, call->inputs[i]);
     }
     return FR_OK;
 }
@@ -90,15 +89,13 @@ static fr_status split_by_sizes(struct context *cx, const struct op_call *call, 
 static fr_status infer_split(struct context *cx, const struct op_call *call) {
     const fr_shape *input = &call->inputs[0]->shape;
     const struct tensor *sizes = optional_input(call, 2);
-    TRY(check_count(cx, call->inputs[1], "the axis", 1));
-    TRY(check_count(cx, sizes, "the list of sizes", (int64_t)call->output_count));
-    const bool axis_known = elements_known(call->inputs[1]);
-    for (size_t i = 0; i < call->output_count; i++)
-        call->outputs[i]->shape = axis_known ? *input : shape_of_rank(input->rank);
-    if (!axis_known)
-        return FR_OK;
     int axis = 0;
-    TRY(resolve_axis(cx, load_integer(call->inputs[1], 0), input->rank, &axis));
+    TRY(read_axis(cx, call->inputs[1], input->rank, &axis));
+    TRY(check_count(cx, sizes, "the list of sizes", (int64_t)call->output_count));
+    for (size_t i = 0; i < call->output_count; i++)
+        call->outputs[i]->shape = axis >= 0 ? *input : shape_of_rank(input->rank);
+    if (axis < 0)
+        return FR_OK;
     return sizes ? split_by_sizes(cx, call, axis) : split_equally(cx, call, axis);
 }
 

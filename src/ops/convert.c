@@ -129,6 +129,31 @@ static fr_status compute_cast(struct context *cx, const struct op_call *call) {
     return FR_OK;
 }
 
+static fr_status check_complex_part(struct context *cx, const struct op_call *call) {
+    TRY(check_type(cx, call->inputs[0], "the input", FR_COMPLEX64));
+    return check_type(cx, call->outputs[0], "the output", FR_FLOAT32);
+}
+
+static void complex_part_run(const void *argument, size_t row, size_t first, size_t count) {
+    (void)row;
+    const struct op_call *call = argument;
+    const struct complex_part_attributes *attributes = call->attributes;
+    const float *parts = call->inputs[0]->data;
+    float *results = call->outputs[0]->data;
+    for (size_t i = first; i < first + count; i++) {
+        const double real = parts[2 * i];
+        const double imaginary = parts[2 * i + 1];
+        results[i] =
+            (float)(attributes->magnitude ? sqrt(real * real + imaginary * imaginary) : imaginary);
+    }
+}
+
+static fr_status compute_complex_part(struct context *cx, const struct op_call *call) {
+    (void)cx;
+    for_each_run(call->team, 1, tensor_count(call->inputs[0]), 4, complex_part_run, call);
+    return FR_OK;
+}
+
 const struct op op_convert = {
     .name = "Convert",
     .min_inputs = 1,
@@ -150,5 +175,18 @@ const struct op op_cast = {
     .max_outputs = 1,
     .infer = infer_same_shape,
     .compute = compute_cast,
+    .operations = count_output_elements,
+};
+
+const struct op op_complex_part = {
+    .name = "ComplexPart",
+    .attribute_bytes = sizeof(struct complex_part_attributes),
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .min_outputs = 1,
+    .max_outputs = 1,
+    .check = check_complex_part,
+    .infer = infer_same_shape,
+    .compute = compute_complex_part,
     .operations = count_output_elements,
 };

@@ -186,6 +186,12 @@ void copy_from_view(struct team *team, const struct tensor *to, const struct ten
     copy_view(team, to, &packed, from, from_view);
 }
 
+void copy_to_view(struct team *team, const struct tensor *to, const struct view *to_view,
+                  const struct tensor *from) {
+    const struct view packed = view_packed(to_view);
+    copy_view(team, to, to_view, from, &packed);
+}
+
 void copy_tensor(struct team *team, const struct tensor *to, const struct tensor *from) {
     if (to->data == from->data)
         return;

@@ -15,6 +15,10 @@ void copy_view(struct team *team, const struct tensor *to, const struct view *to
 void copy_from_view(struct team *team, const struct tensor *to, const struct tensor *from,
                     const struct view *from_view);
 
+/* Reads the whole of `from`, in order. */
+void copy_to_view(struct team *team, const struct tensor *to, const struct view *to_view,
+                  const struct tensor *from);
+
 /* Copies all the bytes of `from`, unless both tensors have the same memory. */
 void copy_tensor(struct team *team, const struct tensor *to, const struct tensor *from);
 

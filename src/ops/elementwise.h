@@ -95,4 +95,19 @@ struct binary_attributes {
     struct clamp clamp;
 };
 
+/* (bool condition, a, b) gives a where the condition holds and b elsewhere, in their broadcast
+ * shape. It only moves elements. */
+extern const struct op op_select;
+
+struct select_attributes {
+    bool condition_leads; /* a condition of rank 1 lies along the first axis, not the last */
+};
+
+/* (complex64 x) gives a float32 part of each element. op_cast gives the real part. */
+extern const struct op op_complex_part;
+
+struct complex_part_attributes {
+    bool magnitude; /* or else the imaginary part */
+};
+
 #endif

@@ -20,6 +20,30 @@ extern const struct op op_expand_dims;
 /* (x) gives its dimensions, as int32 or int64. */
 extern const struct op op_shape;
 
+/* (x) gives the same bytes in the output's type. A narrower type adds a last axis, and a wider one
+ * takes it away. */
+extern const struct op op_bitcast;
+
+/* (x, shape) gives x broadcast to that shape. */
+extern const struct op op_broadcast;
+
+/* (shape, shape) gives the shape that the two broadcast to. */
+extern const struct op op_broadcast_shapes;
+
+/* (x, repeats) gives x repeated so many times along each axis. */
+extern const struct op op_tile;
+
+/* (x, axes) gives x reversed along those axes. */
+extern const struct op op_reverse;
+
+/* (x, lengths) gives x with the first lengths[i] elements of batch i reversed. */
+extern const struct op op_reverse_sequence;
+
+struct sequence_attributes {
+    int32_t sequence_axis;
+    int32_t batch_axis;
+};
+
 /* (x, permutation): axis i of the result is axis permutation[i] of x. */
 extern const struct op op_transpose;
 
@@ -53,6 +77,19 @@ struct slice_attributes {
     uint32_t new_axis_mask; /* it adds a dimension of 1 */
     uint32_t shrink_mask;   /* it picks the element at begin, and drops the axis */
 };
+
+/* (x, part, begin) gives x with `part` written over it at `begin`, which is moved so that it fits.
+ */
+extern const struct op op_update_slice;
+
+/* (diagonal [..., min(M, N)], optional matrices [..., M, N]) gives the matrices, or square ones of
+ * zeros, with that diagonal. */
+extern const struct op op_set_diagonal;
+
+/* (x [N, spatial..., ...], block [S], pads [S, 2]) pads S spatial axes, and gives a batch of N for
+ * each position within a block. The reverse has crops in place of the pads. */
+extern const struct op op_space_to_batch;
+extern const struct op op_batch_to_space;
 
 /* (x [N, H, W, block * block * C]) gives [N, H * block, W * block, C], and the reverse. */
 extern const struct op op_depth_to_space;

@@ -137,6 +137,15 @@ void store_integers(const struct tensor *tensor, size_t first, ptrdiff_t step, s
     }
 }
 
+struct tensor tensor_as_bits(const struct tensor *tensor) {
+    const size_t size = fr_type_size(tensor->type);
+    const fr_type type = size == 1   ? FR_INT8
+                         : size == 2 ? FR_INT16
+                         : size == 4 ? FR_INT32
+                                     : FR_INT64;
+    return (struct tensor){.type = type, .shape = tensor->shape, .data = tensor->data};
+}
+
 int64_t wrap_integer(fr_type type, int64_t value) {
     switch (type) {
     case FR_INT8: return (int8_t)value;

@@ -54,6 +54,9 @@ static inline bool holds_integers(const struct tensor *tensor) {
     return tensor->type == FR_BOOL || (type_is_integer(tensor->type) && !tensor_quantized(tensor));
 }
 
+/* The same memory as plain signed integers of the same width. */
+struct tensor tensor_as_bits(const struct tensor *tensor);
+
 /* What storing `value` in that type and loading it again gives. */
 int64_t wrap_integer(fr_type type, int64_t value);
 

@@ -25,6 +25,13 @@ fr_status check_index_type(struct context *cx, const struct tensor *tensor, cons
     return FR_OK;
 }
 
+fr_status check_integer_type(struct context *cx, const struct tensor *tensor, const char *role) {
+    if (!type_is_integer(tensor->type) || tensor->type == FR_UINT64)
+        return FAIL(cx, FR_ERROR_MODEL, "%s has type %s, expected an integer type", role,
+                    fr_type_name(tensor->type));
+    return FR_OK;
+}
+
 fr_status check_quantization(struct context *cx, const struct tensor *tensor, const char *role) {
     const fr_quantization *quantization = &tensor->quantization;
     if (!tensor_quantized(tensor))
@@ -126,6 +133,10 @@ fr_status shape_extend(struct context *cx, fr_shape *shape, const fr_shape *sour
     return FR_OK;
 }
 
+fr_status shape_append(struct context *cx, fr_shape *shape, int64_t dim) {
+    return shape_extend(cx, shape, &(fr_shape){1, {dim}}, 0, 1);
+}
+
 fr_status shape_broadcast(struct context *cx, const fr_shape *a, const fr_shape *b,
                           fr_shape *result) {
     fr_shape shape = {.rank = MAX(a->rank, b->rank)};
@@ -199,6 +210,12 @@ fr_status resolve_axis(struct context *cx, int64_t axis, int rank, int *resolved
         return FAIL(cx, FR_ERROR_SHAPE, "there is no axis %" PRId64 " at rank %d", axis, rank);
     *resolved = axis_from_first(axis, rank);
     return FR_OK;
+}
+
+fr_status read_axis(struct context *cx, const struct tensor *operand, int rank, int *axis) {
+    TRY(check_count(cx, operand, "the axis", 1));
+    *axis = -1;
+    return elements_known(operand) ? resolve_axis(cx, load_integer(operand, 0), rank, axis) : FR_OK;
 }
 
 fr_status resolve_axes(struct context *cx, const struct tensor *axes, int rank, unsigned *mask) {

@@ -13,6 +13,9 @@ fr_status check_type(struct context *cx, const struct tensor *tensor, const char
 /* An int32 or int64 operand, or NULL. */
 fr_status check_index_type(struct context *cx, const struct tensor *tensor, const char *role);
 
+/* An operand of any integer type but uint64. */
+fr_status check_integer_type(struct context *cx, const struct tensor *tensor, const char *role);
+
 /* Any quantisation has an integer type, finite positive scales and zero points within the type. A
  * channel that is all zeros may have a scale of 0. */
 fr_status check_quantization(struct context *cx, const struct tensor *tensor, const char *role);
@@ -72,6 +75,7 @@ fr_status check_result_rank(struct context *cx, int64_t rank);
 /* Adds dims[begin, end) of `source` to the end of `shape`, if the rank allows. */
 fr_status shape_extend(struct context *cx, fr_shape *shape, const fr_shape *source, int begin,
                        int end);
+fr_status shape_append(struct context *cx, fr_shape *shape, int64_t dim);
 
 fr_status shape_broadcast(struct context *cx, const fr_shape *a, const fr_shape *b,
                           fr_shape *result);
@@ -99,6 +103,9 @@ fr_status resolve_axis(struct context *cx, int64_t axis, int rank, int *resolved
 static inline int axis_from_first(int64_t axis, int rank) {
     return (int)(axis < 0 ? axis + rank : axis);
 }
+
+/* The axis that an operand of one element names, or -1 if that is not known yet. */
+fr_status read_axis(struct context *cx, const struct tensor *operand, int rank, int *axis);
 
 /* A bit for each of the axes that an operand with known elements lists. */
 fr_status resolve_axes(struct context *cx, const struct tensor *axes, int rank, unsigned *mask);

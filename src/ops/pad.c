@@ -76,8 +76,7 @@ static fr_status compute_pad(struct context *cx, const struct op_call *call) {
     struct view written = whole;
     for (int axis = 0; axis < input->rank; axis++)
         view_narrow(&written, axis, before[axis], input->dims[axis], 1);
-    const struct view packed = view_packed(&written);
-    copy_view(call->team, call->outputs[0], &written, call->inputs[0], &packed);
+    copy_to_view(call->team, call->outputs[0], &written, call->inputs[0]);
 
     /* What is written grows to the output's size, one axis at a time. */
     for (int axis = input->rank - 1; axis >= 0; axis--) {

@@ -34,4 +34,23 @@ struct softmax_attributes {
     bool logarithm;
 };
 
+/* (x, integer axis) gives the running sums along that axis. */
+extern const struct op op_cumulative_sum;
+
+struct cumulative_attributes {
+    bool exclusive; /* a sum leaves out the element at its own position */
+    bool reverse;
+};
+
+/* (x) gives x / (bias + alpha * s) ^ beta, where s is the sum of the squares up to `radius` away
+ * along the last axis. */
+extern const struct op op_local_response_norm;
+
+struct local_response_attributes {
+    int32_t radius;
+    float bias;
+    float alpha;
+    float beta;
+};
+
 #endif

@@ -110,6 +110,20 @@ static fr_status infer_expand_dims(struct context *cx, const struct op_call *cal
     return FR_OK;
 }
 
+static fr_status infer_bitcast(struct context *cx, const struct op_call *call) {
+    const fr_shape *input = &call->inputs[0]->shape;
+    const int64_t from = (int64_t)fr_type_size(call->inputs[0]->type);
+    const int64_t to = (int64_t)fr_type_size(call->outputs[0]->type);
+    fr_shape *output = &call->outputs[0]->shape;
+    *output = *input;
+    if (from >= to)
+        return from == to ? FR_OK : shape_append(cx, output, from / to);
+    if (input->rank == 0 || !dims_compatible(input->dims[--output->rank], to / from))
+        return FAIL(cx, FR_ERROR_SHAPE, "the input has shape %s, expected a last dimension of %d",
+                    shape_text(input).text, (int)(to / from));
+    return FR_OK;
+}
+
 static fr_status check_shape_of(struct context *cx, const struct op_call *call) {
     return check_index_type(cx, call->outputs[0], "the output");
 }
@@ -175,6 +189,17 @@ const struct op op_expand_dims = {
     .shape_inputs = INPUT_BIT(1),
     .check = check_movement,
     .infer = infer_expand_dims,
+    .compute = compute_view,
+};
+
+/* No view, since the bytes may not be aligned for the wider type. */
+const struct op op_bitcast = {
+    .name = "Bitcast",
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .min_outputs = 1,
+    .max_outputs = 1,
+    .infer = infer_bitcast,
     .compute = compute_view,
 };
 

@@ -104,10 +104,6 @@ static fr_status single_range(struct context *cx, const struct op_call *call, in
     return FR_OK;
 }
 
-static fr_status append_dim(struct context *cx, fr_shape *shape, int64_t dim) {
-    return shape_extend(cx, shape, &(fr_shape){1, {dim}}, 0, 1);
-}
-
 static fr_status plan_slice(struct context *cx, const struct op_call *call, int entries,
                             struct slice *slice) {
     const struct slice_attributes *attributes = call->attributes;
@@ -129,7 +125,7 @@ static fr_status plan_slice(struct context *cx, const struct op_call *call, int 
             TRY(shape_extend(cx, &slice->output, input, axis, axis + input->rank - named));
             axis += input->rank - named;
         } else if (new_axes >> entry & 1) {
-            TRY(append_dim(cx, &slice->output, 1));
+            TRY(shape_append(cx, &slice->output, 1));
         } else if (attributes->shrink_mask >> entry & 1) {
             TRY(single_range(cx, call, entry, axis, &slice->ranges[axis]));
             axis++;
@@ -137,7 +133,7 @@ static fr_status plan_slice(struct context *cx, const struct op_call *call, int 
             struct range *range = &slice->ranges[axis];
             TRY(attributes->end == SLICE_END_SIZE ? sized_range(cx, call, entry, axis, range)
                                                   : strided_range(cx, call, entry, axis, range));
-            TRY(append_dim(cx, &slice->output, range->size));
+            TRY(shape_append(cx, &slice->output, range->size));
             axis++;
         }
     }

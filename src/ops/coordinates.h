@@ -1,0 +1,44 @@
+/* Reads indices that come from data, and checks each where it is used. */
+#ifndef FR_OPS_COORDINATES_H
+#define FR_OPS_COORDINATES_H
+
+#include "ops/numbers.h"
+
+/* The indices form tuples of `depth` coordinates, along the axes of `shape` from `axis` on. */
+struct coordinates {
+    const struct tensor *indices;
+    const fr_shape *shape;
+    int axis;
+    int depth;
+    atomic_size_t *first_bad; /* an element of `indices`; it starts as SIZE_MAX */
+};
+
+void coordinates_reject(const struct coordinates *coordinates, size_t element);
+
+/* Finds the row-major position of a tuple among those axes. A false result has been recorded. */
+static inline bool coordinates_locate(const struct coordinates *coordinates, size_t tuple,
+                                      size_t *position) {
+    const struct tensor *indices = coordinates->indices;
+    *position = 0;
+    for (int i = 0; i < coordinates->depth; i++) {
+        const size_t element = tuple * (size_t)coordinates->depth + (size_t)i;
+        const int64_t size = coordinates->shape->dims[coordinates->axis + i];
+        const int64_t index = indices->type == FR_INT32 ? ((const int32_t *)indices->data)[element]
+                                                        : load_integer(indices, element);
+        if (index < 0 || index >= size) {
+            coordinates_reject(coordinates, element);
+            return false;
+        }
+        *position = *position * (size_t)size + (size_t)index;
+    }
+    return true;
+}
+
+/* Fails if an index was outside its axis. */
+fr_status coordinates_status(struct context *cx, const struct coordinates *coordinates);
+
+/* The shape of what tuples [..., K] name in `whole`, or an unknown rank. */
+fr_status coordinates_infer(struct context *cx, const struct tensor *indices, const fr_shape *whole,
+                            fr_shape *parts);
+
+#endif

@@ -1,0 +1,145 @@
+#include "ops/coordinates.h"
+#include "ops/copy.h"
+#include "ops/indexing.h"
+#include "ops/operands.h"
+
+enum { PIECE_LENGTH = 1 << 13 }; /* longer parts are shared among threads */
+
+/* The input is [batches, planes, choices, length], and the output [batches, planes, tuples,
+ * length]. Each batch has its own tuples of indices. */
+struct gather {
+    const struct op_call *call;
+    struct coordinates coordinates;
+    size_t planes;
+    size_t choices;
+    size_t tuples;
+    size_t length;
+};
+
+static bool dequantizes(const struct op_call *call) {
+    return tensor_quantized(call->inputs[0]) && type_is_float(call->outputs[0]->type);
+}
+
+static fr_status check_gather(struct context *cx, const struct op_call *call) {
+    TRY(check_integer_type(cx, call->inputs[1], "the tensor of indices"));
+    if (dequantizes(call))
+        return check_quantization(cx, call->inputs[0], "the input");
+    return check_encoding(cx, call->outputs[0], "the output", call->inputs[0]);
+}
+
+static fr_status infer_gather(struct context *cx, const struct op_call *call) {
+    const struct gather_attributes *attributes = call->attributes;
+    const fr_shape *input = &call->inputs[0]->shape;
+    const fr_shape *indices = &call->inputs[1]->shape;
+    const int batch_rank = axis_from_first(attributes->batch_rank, indices->rank);
+    int axis = 0;
+    TRY(resolve_axis(cx, attributes->axis, input->rank, &axis));
+    bool fits = batch_rank >= 0 && batch_rank <= MIN(axis, indices->rank);
+    for (int i = 0; fits && i < batch_rank; i++)
+        fits = dims_compatible(input->dims[i], indices->dims[i]);
+    if (!fits)
+        return FAIL(cx, FR_ERROR_SHAPE,
+                    "the input has shape %s and the indices %s, expected them to share %d axes "
+                    "before axis %d",
+                    shape_text(input).text, shape_text(indices).text, batch_rank, axis);
+    fr_shape *output = &call->outputs[0]->shape;
+    *output = *input;
+    output->rank = axis;
+    TRY(shape_extend(cx, output, indices, batch_rank, indices->rank));
+    return shape_extend(cx, output, input, axis + 1, input->rank);
+}
+
+static fr_status infer_gather_nd(struct context *cx, const struct op_call *call) {
+    return coordinates_infer(cx, call->inputs[1], &call->inputs[0]->shape,
+                             &call->outputs[0]->shape);
+}
+
+static void dequantize_part(const struct op_call *call, size_t to, size_t from, size_t length) {
+    for (size_t done = 0; done < length; done += RUN_LENGTH) {
+        const size_t count = MIN(length - done, RUN_LENGTH);
+        double numbers[RUN_LENGTH];
+        load_numbers(call->inputs[0], from + done, 1, count, numbers);
+        store_numbers(call->outputs[0], to + done, 1, count, numbers);
+    }
+}
+
+/* Writes the output's elements [begin, end). */
+static void gather_elements(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct gather *gather = argument;
+    const struct op_call *call = gather->call;
+    const size_t size = fr_type_size(call->outputs[0]->type);
+    const bool converts = dequantizes(call);
+    size_t skipped = begin % gather->length;
+    size_t tuple = begin / gather->length % gather->tuples;
+    for (size_t plane = begin / gather->length / gather->tuples; begin < end; plane++, tuple = 0) {
+        const size_t first_tuple = plane / gather->planes * gather->tuples;
+        for (; tuple < gather->tuples && begin < end; tuple++, skipped = 0) {
+            size_t choice = 0;
+            if (!coordinates_locate(&gather->coordinates, first_tuple + tuple, &choice))
+                return;
+            const size_t from = (plane * gather->choices + choice) * gather->length + skipped;
+            const size_t count = MIN(gather->length - skipped, end - begin);
+            if (converts)
+                dequantize_part(call, begin, from, count);
+            else
+                copy_bytes((char *)call->outputs[0]->data + begin * size,
+                           (const char *)call->inputs[0]->data + from * size, count * size);
+            begin += count;
+        }
+    }
+}
+
+/* The indices name `depth` axes from `axis` on, and their own tuples lie along [batch_rank, end).
+ */
+static fr_status gather_along(struct context *cx, const struct op_call *call, int axis, int depth,
+                              int batch_rank, int end) {
+    const fr_shape *input = &call->inputs[0]->shape;
+    atomic_size_t first_bad = SIZE_MAX;
+    const struct gather gather = {
+        .call = call,
+        .coordinates = {call->inputs[1], input, axis, depth, &first_bad},
+        .planes = (size_t)shape_product(input, batch_rank, axis),
+        .choices = (size_t)shape_product(input, axis, axis + depth),
+        .tuples = (size_t)shape_product(&call->inputs[1]->shape, batch_rank, end),
+        .length = (size_t)shape_product(input, axis + depth, input->rank),
+    };
+    parallel_for(call->team, tensor_count(call->outputs[0]), PIECE_LENGTH, gather_elements,
+                 &gather);
+    return coordinates_status(cx, &gather.coordinates);
+}
+
+static fr_status compute_gather(struct context *cx, const struct op_call *call) {
+    const struct gather_attributes *attributes = call->attributes;
+    const int index_rank = call->inputs[1]->shape.rank;
+    return gather_along(cx, call, axis_from_first(attributes->axis, call->inputs[0]->shape.rank), 1,
+                        axis_from_first(attributes->batch_rank, index_rank), index_rank);
+}
+
+static fr_status compute_gather_nd(struct context *cx, const struct op_call *call) {
+    const fr_shape *indices = &call->inputs[1]->shape;
+    return gather_along(cx, call, 0, (int)indices->dims[indices->rank - 1], 0, indices->rank - 1);
+}
+
+const struct op op_gather = {
+    .name = "Gather",
+    .attribute_bytes = sizeof(struct gather_attributes),
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .min_outputs = 1,
+    .max_outputs = 1,
+    .check = check_gather,
+    .infer = infer_gather,
+    .compute = compute_gather,
+};
+
+const struct op op_gather_nd = {
+    .name = "GatherNd",
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .min_outputs = 1,
+    .max_outputs = 1,
+    .check = check_gather,
+    .infer = infer_gather_nd,
+    .compute = compute_gather_nd,
+};
