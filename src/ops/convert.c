@@ -16,12 +16,6 @@ static fr_status check_convert(struct context *cx, const struct op_call *call) {
     return check_convertible(cx, call->outputs[0], "the output");
 }
 
-static fr_status infer_convert(struct context *cx, const struct op_call *call) {
-    call->outputs[0]->shape = call->inputs[0]->shape;
-    TRY(check_channels(cx, call->inputs[0], "the input"));
-    return check_channels(cx, call->outputs[0], "the output");
-}
-
 static void widen_block(float *restrict to, const uint16_t *restrict from) {
     for (size_t i = 0; i < BLOCK; i++)
         to[i] = float16_value(from[i]);
@@ -162,7 +156,7 @@ const struct op op_convert = {
     .max_outputs = 1,
     .flags = OP_ANY_SIGNEDNESS,
     .check = check_convert,
-    .infer = infer_convert,
+    .infer = infer_same_shape,
     .compute = compute_convert,
     .operations = count_output_elements,
 };

@@ -193,18 +193,6 @@ fr_status check_count(struct context *cx, const struct tensor *tensor, const cha
     return FR_OK;
 }
 
-fr_status check_channels(struct context *cx, const struct tensor *tensor, const char *role) {
-    const fr_quantization *quantization = &tensor->quantization;
-    const int32_t axis = quantization->axis;
-    if (quantization->count > 1 &&
-        (axis < 0 || axis >= tensor->shape.rank ||
-         !dims_compatible(tensor->shape.dims[axis], quantization->count)))
-        return FAIL(cx, FR_ERROR_SHAPE,
-                    "%s has shape %s, but %" PRId32 " scales along axis %" PRId32, role,
-                    shape_text(&tensor->shape).text, quantization->count, axis);
-    return FR_OK;
-}
-
 fr_status resolve_axis(struct context *cx, int64_t axis, int rank, int *resolved) {
     if (axis < -rank || axis >= rank)
         return FAIL(cx, FR_ERROR_SHAPE, "there is no axis %" PRId64 " at rank %d", axis, rank);

@@ -93,9 +93,6 @@ fr_status check_shape(struct context *cx, const struct tensor *tensor, const cha
 fr_status check_count(struct context *cx, const struct tensor *tensor, const char *role,
                       int64_t expected);
 
-/* Any quantisation per channel has a scale for each position along its axis. */
-fr_status check_channels(struct context *cx, const struct tensor *tensor, const char *role);
-
 /* Turns an axis that may count from the last into one from 0. */
 fr_status resolve_axis(struct context *cx, int64_t axis, int rank, int *resolved);
 

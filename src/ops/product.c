@@ -56,7 +56,6 @@ fr_status product_check_channels(struct context *cx, const struct op_call *call,
                     "the weights have scales along axis %d, expected along their output channels, "
                     "axis %d",
                     (int)weights->quantization.axis, axis);
-    TRY(check_channels(cx, weights, "the weight tensor"));
     return check_count(cx, optional_input(call, 2), "the bias", weights->shape.dims[axis]);
 }
 

@@ -6,16 +6,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+extern const struct builtin_family tflite_arrays;
 extern const struct builtin_family tflite_elementwise;
+extern const struct builtin_family tflite_indexing;
 extern const struct builtin_family tflite_linear;
 extern const struct builtin_family tflite_movement;
+extern const struct builtin_family tflite_normalization;
 extern const struct builtin_family tflite_spatial;
 
 static const struct builtin_family *const families[] = {
-    &tflite_elementwise,
-    &tflite_linear,
-    &tflite_movement,
-    &tflite_spatial,
+    &tflite_arrays,   &tflite_elementwise,   &tflite_indexing, &tflite_linear,
+    &tflite_movement, &tflite_normalization, &tflite_spatial,
 };
 
 enum { CODE_BYTE, CODE_CUSTOM_NAME, CODE_VERSION, CODE_NUMBER };
