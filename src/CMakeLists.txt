@@ -5,6 +5,11 @@ add_library(ferrule_objects OBJECT ${sources})
 target_include_directories(ferrule_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 # No contraction: a sum must round the same way wherever the compiler inlines or unrolls it.
 target_compile_options(ferrule_objects PRIVATE -ffp-contract=off -fno-math-errno)
+# Their loops over runs of elements carry the operators that have no kernel, and vectorise at -O3.
+if(NOT FERRULE_SANITIZE)
+  set_source_files_properties(ops/convert.c ops/numbers.c
+                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endif()
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(ferrule_objects PUBLIC ${system_libraries})
 

@@ -2,9 +2,6 @@
 #include "ops/elementwise.h"
 #include "ops/operands.h"
 
-/* Loops of this fixed length vectorise at -O2. */
-enum { BLOCK = 32 };
-
 static fr_status check_convertible(struct context *cx, const struct tensor *tensor,
                                    const char *role) {
     return tensor_quantized(tensor) ? check_quantization(cx, tensor, role)
@@ -16,25 +13,13 @@ static fr_status check_convert(struct context *cx, const struct op_call *call) {
     return check_convertible(cx, call->outputs[0], "the output");
 }
 
-static void widen_block(float *restrict to, const uint16_t *restrict from) {
-    for (size_t i = 0; i < BLOCK; i++)
-        to[i] = float16_value(from[i]);
-}
-
 static void widen_float16(const void *argument, size_t begin, size_t end, size_t lane) {
     (void)lane;
     const struct op_call *call = argument;
     const uint16_t *from = call->inputs[0]->data;
     float *to = call->outputs[0]->data;
-    for (; begin + BLOCK <= end; begin += BLOCK)
-        widen_block(to + begin, from + begin);
-    for (; begin < end; begin++)
-        to[begin] = float16_value(from[begin]);
-}
-
-static void flip_block(uint8_t *restrict to, const uint8_t *restrict from) {
-    for (size_t i = 0; i < BLOCK; i++)
-        to[i] = from[i] ^ 0x80;
+    for (size_t i = begin; i < end; i++)
+        to[i] = float16_value(from[i]);
 }
 
 static void flip_signedness(const void *argument, size_t begin, size_t end, size_t lane) {
@@ -42,10 +27,8 @@ static void flip_signedness(const void *argument, size_t begin, size_t end, size
     const struct op_call *call = argument;
     const uint8_t *from = call->inputs[0]->data;
     uint8_t *to = call->outputs[0]->data;
-    for (; begin + BLOCK <= end; begin += BLOCK)
-        flip_block(to + begin, from + begin);
-    for (; begin < end; begin++)
-        to[begin] = from[begin] ^ 0x80;
+    for (size_t i = begin; i < end; i++)
+        to[i] = from[i] ^ 0x80;
 }
 
 /* Whether the same numbers are stored 128 higher in `high` than in `low`. */

@@ -5,8 +5,9 @@
 enum {
     MAX_ITEM_BYTES = 256,
     TILE_BYTES = 1 << 16,
-    TRANSPOSE_SIDE = 32, /* items; a square of them stays in the first-level cache */
+    TRANSPOSE_SIDE = 64, /* items; a square of them stays in the first-level cache */
     SHORT_ROW = 8,
+    VECTOR_BYTES = 16,
 };
 
 /* One side of a tile. Steps are in bytes. */
@@ -43,6 +44,80 @@ __attribute__((always_inline)) static inline void move_items(char *to, const cha
             memcpy(item, original, width);
             if (bytes != width)
                 memcpy(item + bytes - width, original + bytes - width, width);
+        }
+    }
+}
+
+typedef uint8_t byte_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+typedef uint32_t word_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+
+/* Interleaving the two halves of a square, log2(side) times over, transposes it. */
+static inline void transpose_bytes(char *to, ptrdiff_t to_step, const char *from,
+                                   ptrdiff_t from_step) {
+    byte_vector lines[2][VECTOR_BYTES];
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < VECTOR_BYTES; i++)
+        lines[0][i] = *(const byte_vector *)(from + i * from_step);
+#pragma GCC unroll 4
+    for (size_t round = 0; round < 4; round++) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < VECTOR_BYTES / 2; i++) {
+            const byte_vector a = lines[round % 2][i];
+            const byte_vector b = lines[round % 2][i + VECTOR_BYTES / 2];
+            byte_vector *pair = &lines[1 - round % 2][2 * i];
+            pair[0] = (byte_vector){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3],
+                                    a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
+            pair[1] = (byte_vector){a[8],  b[8],  a[9],  b[9],  a[10], b[10], a[11], b[11],
+                                    a[12], b[12], a[13], b[13], a[14], b[14], a[15], b[15]};
+        }
+    }
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < VECTOR_BYTES; i++)
+        *(byte_vector *)(to + i * to_step) = lines[0][i];
+}
+
+static inline void transpose_words(char *to, ptrdiff_t to_step, const char *from,
+                                   ptrdiff_t from_step) {
+    word_vector lines[4];
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 4; i++)
+        lines[i] = *(const word_vector *)(from + i * from_step);
+#pragma GCC unroll 2
+    for (size_t round = 0; round < 2; round++) {
+        const word_vector a = lines[0];
+        const word_vector b = lines[1];
+        const word_vector c = lines[2];
+        const word_vector d = lines[3];
+        lines[0] = (word_vector){a[0], c[0], a[1], c[1]};
+        lines[1] = (word_vector){a[2], c[2], a[3], c[3]};
+        lines[2] = (word_vector){b[0], d[0], b[1], d[1]};
+        lines[3] = (word_vector){b[2], d[2], b[3], d[3]};
+    }
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 4; i++)
+        *(word_vector *)(to + i * to_step) = lines[i];
+}
+
+static bool holds_squares(struct side rows, struct side columns, size_t bytes, size_t wanted) {
+    return bytes == wanted && rows.from_step == (ptrdiff_t)bytes &&
+           columns.to_step == (ptrdiff_t)bytes &&
+           MIN(rows.size, columns.size) * bytes >= VECTOR_BYTES;
+}
+
+/* The last square of a side overlaps the one before it. */
+__attribute__((always_inline)) static inline void
+transpose_items(char *to, const char *from, struct side rows, struct side columns, size_t bytes) {
+    const size_t side = VECTOR_BYTES / bytes;
+    for (size_t i = 0; i < rows.size; i += side) {
+        const ptrdiff_t row = (ptrdiff_t)MIN(i, rows.size - side);
+        for (size_t j = 0; j < columns.size; j += side) {
+            const ptrdiff_t column = (ptrdiff_t)MIN(j, columns.size - side);
+            char *target = to + row * rows.to_step + column * columns.to_step;
+            const char *source = from + row * rows.from_step + column * columns.from_step;
+            if (bytes == 1)
+                transpose_bytes(target, rows.to_step, source, columns.from_step);
+            else
+                transpose_words(target, rows.to_step, source, columns.from_step);
         }
     }
 }
@@ -108,6 +183,10 @@ static void copy_tiles(const void *argument, size_t begin, size_t end, size_t la
             for (ptrdiff_t i = 0; i < (ptrdiff_t)rows.size; i++)
                 repeat_item(to + i * rows.to_step, from + i * rows.from_step, bytes,
                             columns.size * bytes);
+        } else if (holds_squares(rows, columns, bytes, 4)) {
+            transpose_items(to, from, rows, columns, 4);
+        } else if (holds_squares(rows, columns, bytes, 1)) {
+            transpose_items(to, from, rows, columns, 1);
         } else {
             move_tile(to, from, rows, columns, bytes);
         }
@@ -155,8 +234,8 @@ static void choose_tiles(struct copy *copy) {
     size_t items = TILE_BYTES / copy->item_bytes;
     size_t width = items;
     if (crossing >= 0) {
-        items = MIN(items, (size_t)TRANSPOSE_SIDE * TRANSPOSE_SIDE * 2);
-        width = MAX(TRANSPOSE_SIDE, items / copy->rows.size);
+        items = MIN(items, (size_t)TRANSPOSE_SIDE * TRANSPOSE_SIDE);
+        width = MAX(MIN(TRANSPOSE_SIDE, items / SHORT_ROW), items / copy->rows.size);
     }
     copy->tile_columns = MIN(copy->columns.size, width);
     copy->tile_rows = MIN(copy->rows.size, items / copy->tile_columns);
@@ -164,14 +243,22 @@ static void choose_tiles(struct copy *copy) {
 
 void copy_view(struct team *team, const struct tensor *to, const struct view *to_view,
                const struct tensor *from, const struct view *from_view) {
-    if (view_count(to_view) == 0)
+    if (view_count(to_view) == 0 || team_stopped(team))
         return;
-    struct copy copy = {.to = to->data,
-                        .from = from->data,
-                        .element_bytes = fr_type_size(to->type),
-                        .to_planes = *to_view,
-                        .from_planes = *from_view};
+    struct copy copy; /* zeroing its views would take longer than a small copy does */
+    copy.to = to->data;
+    copy.from = from->data;
+    copy.element_bytes = fr_type_size(to->type);
+    copy.to_planes = *to_view;
+    copy.from_planes = *from_view;
     view_simplify(&copy.to_planes, &copy.from_planes);
+    const struct view_axis *run = copy.to_planes.axes;
+    if (copy.to_planes.rank == 1 && run->step == 1 && copy.from_planes.axes[0].step == 1 &&
+        run->size * copy.element_bytes <= TILE_BYTES) {
+        memcpy(copy.to + to_view->offset * copy.element_bytes,
+               copy.from + from_view->offset * copy.element_bytes, run->size * copy.element_bytes);
+        return;
+    }
     choose_tiles(&copy);
     const size_t tiles = view_count(&copy.to_planes) * divide_up(copy.rows.size, copy.tile_rows) *
                          divide_up(copy.columns.size, copy.tile_columns);

@@ -63,31 +63,41 @@ static void dequantize_part(const struct op_call *call, size_t to, size_t from, 
     }
 }
 
-/* Writes the output's elements [begin, end). */
-static void gather_elements(const void *argument, size_t begin, size_t end, size_t lane) {
-    (void)lane;
-    const struct gather *gather = argument;
-    const struct op_call *call = gather->call;
-    const size_t size = fr_type_size(call->outputs[0]->type);
-    const bool converts = dequantizes(call);
-    size_t skipped = begin % gather->length;
-    size_t tuple = begin / gather->length % gather->tuples;
-    for (size_t plane = begin / gather->length / gather->tuples; begin < end; plane++, tuple = 0) {
-        const size_t first_tuple = plane / gather->planes * gather->tuples;
-        for (; tuple < gather->tuples && begin < end; tuple++, skipped = 0) {
+/* Writes the output's elements [begin, end). `length` repeats the gather's own, and `size` is that
+ * of an element, or 0 to dequantise: constants there make a tight loop. */
+__attribute__((always_inline)) static inline void
+gather_parts(const struct gather gather, size_t begin, size_t end, size_t length, size_t size) {
+    char *output = gather.call->outputs[0]->data;
+    const char *input = gather.call->inputs[0]->data;
+    size_t skipped = begin % length;
+    size_t tuple = begin / length % gather.tuples;
+    for (size_t plane = begin / length / gather.tuples; begin < end; plane++, tuple = 0) {
+        const size_t first_tuple = plane / gather.planes * gather.tuples;
+        for (; tuple < gather.tuples && begin < end; tuple++, skipped = 0) {
             size_t choice = 0;
-            if (!coordinates_locate(&gather->coordinates, first_tuple + tuple, &choice))
+            if (!coordinates_locate(&gather.coordinates, first_tuple + tuple, &choice))
                 return;
-            const size_t from = (plane * gather->choices + choice) * gather->length + skipped;
-            const size_t count = MIN(gather->length - skipped, end - begin);
-            if (converts)
-                dequantize_part(call, begin, from, count);
+            const size_t from = (plane * gather.choices + choice) * length + skipped;
+            const size_t count = length == 1 ? 1 : MIN(length - skipped, end - begin);
+            if (size == 0)
+                dequantize_part(gather.call, begin, from, count);
             else
-                copy_bytes((char *)call->outputs[0]->data + begin * size,
-                           (const char *)call->inputs[0]->data + from * size, count * size);
+                copy_bytes(output + begin * size, input + from * size, count * size);
             begin += count;
         }
     }
+}
+
+static void gather_elements(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct gather *gather = argument;
+    const size_t size = dequantizes(gather->call) ? 0 : fr_type_size(gather->call->inputs[0]->type);
+    if (gather->length == 1 && size == 4)
+        gather_parts(*gather, begin, end, 1, 4);
+    else if (gather->length == 1 && size == 1)
+        gather_parts(*gather, begin, end, 1, 1);
+    else
+        gather_parts(*gather, begin, end, gather->length, size);
 }
 
 /* The indices name `depth` axes from `axis` on, and their own tuples lie along [batch_rank, end).

@@ -116,7 +116,7 @@ static fr_status plan_slice(struct context *cx, const struct op_call *call, int 
         return FAIL(cx, FR_ERROR_MODEL, "the slice has more than one ellipsis");
     TRY(check_rank(cx, call->inputs[0], "the input", named, FR_MAX_RANK));
 
-    *slice = (struct slice){0};
+    slice->output = (fr_shape){0};
     for (int axis = 0; axis < input->rank; axis++)
         slice->ranges[axis] = (struct range){0, input->dims[axis], 1};
     int axis = 0;

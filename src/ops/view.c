@@ -1,20 +1,27 @@
 #include "ops/view.h"
 
-struct view view_packed(const struct view *view) {
-    struct view packed = {.rank = view->rank};
+static void pack(struct view *view) {
     size_t step = 1;
+    view->offset = 0;
     for (int axis = view->rank - 1; axis >= 0; axis--) {
-        packed.axes[axis] = (struct view_axis){view->axes[axis].size, (ptrdiff_t)step};
+        view->axes[axis].step = (ptrdiff_t)step;
         step *= view->axes[axis].size;
     }
+}
+
+struct view view_packed(const struct view *view) {
+    struct view packed = *view;
+    pack(&packed);
     return packed;
 }
 
 struct view view_of(const fr_shape *shape) {
-    struct view view = {0};
+    struct view view; /* its unused axes stay unset: small operators would pay for zeroing them */
+    view.rank = shape->rank;
     for (int axis = 0; axis < shape->rank; axis++)
-        view_append(&view, (size_t)shape->dims[axis], 0);
-    return view_packed(&view);
+        view.axes[axis].size = (size_t)shape->dims[axis];
+    pack(&view);
+    return view;
 }
 
 struct view view_broadcast(const fr_shape *shape, const fr_shape *wider) {
