@@ -25,7 +25,7 @@ CTEST = ctest --output-on-failure --no-tests=ignore -j $(JOBS) --test-dir
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = $(configure) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo install test test-slow test-asan test-tsan fuzz bench lint format clean help \
+.PHONY: all demo install test test-slow test-keras test-asan test-tsan fuzz bench lint format clean help \
         with-tests test-packages
 .NOTPARALLEL:
 
@@ -46,6 +46,9 @@ test: with-tests $(VENV)/.has-test ## run the quick tests
 test-slow: with-tests $(VENV)/.has-slow ## run the slow tests
 	$(CTEST) $(BUILD) -L slow
 	$(PYTHON) -m pytest -m slow
+
+test-keras: all $(VENV)/.has-slow ## test a model of every keras.applications family
+	FERRULE_ALL_FAMILIES=1 $(PYTHON) -m pytest -m slow tests/peers/test_models.py -k keras_
 
 test-asan: $(VENV)/.has-test ## run the quick C tests and the tool's tests under ASan and UBSan
 	@$(call compile,$(BUILD)/asan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=address$(,)undefined)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
@@ -44,4 +45,12 @@ class LiteRT:
     def infer(self, inputs: Sequence[Array]) -> list[Array]:
         self.set_inputs(inputs)
         self.interpreter.invoke()
-        return [self.interpreter.get_tensor(index) for index in self._outputs]
+        return [self.tensor(index) for index in self._outputs]
+
+    def shape(self, index: int) -> list[int]:
+        return list(self.interpreter._interpreter.TensorSize(index, 0).tolist())
+
+    def tensor(self, index: int) -> Array:
+        if 0 in (shape := self.shape(index)):  # get_tensor refuses these
+            return np.empty(shape, self.interpreter._interpreter.TensorType(index, 0))
+        return np.asarray(self.interpreter.get_tensor(index))

@@ -352,7 +352,9 @@ def image_metadata(
 
 def _operator_code(name: str) -> Any:
     code = BUILTIN_CODES.get(name, BUILTIN_CODES["CUSTOM"])
-    return schema.OperatorCodeT(min(code, 127), None if name in BUILTIN_CODES else name, 1, code)
+    custom_name = None if name in BUILTIN_CODES else name
+    version = 2 if name == "BROADCAST_TO" else 1  # the lowest that LiteRT registers
+    return schema.OperatorCodeT(min(code, 127), custom_name, version, code)
 
 
 def _indices(tensors: Sequence[Tensor | None]) -> list[int]:

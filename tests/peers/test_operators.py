@@ -1,0 +1,81 @@
+"""Seeded single-operator models and small graphs, against LiteRT.
+
+pytest tests/peers/test_operators.py -k "[CONV_2D-"     one operator, in every mode
+pytest tests/peers/test_operators.py -k "-q16]"         one mode
+python -m tests.peers.cases FOLDER CONV_2D-q8-5         write a failing case's model
+"""
+
+import functools
+
+import pytest
+
+from tests.peers import operator_table
+from tests.peers.cases import GENERATORS, QUICK_SEEDS, SLOW_SEEDS, Case
+from tests.support import native, tflite
+
+PAIRS = [
+    pytest.param(generator, mode, id=f"{generator.name}-{mode}")
+    for generator in GENERATORS.values()
+    for mode in generator.modes
+]
+
+
+@functools.cache
+def targets():
+    *weaker, best = native.available_isas()
+    return {
+        "REFERENCE": (native.Core(1), "REFERENCE"),
+        **{f"CPU ({isa})": (native.Core(1, isa), "CPU") for isa in weaker},
+        f"CPU ({best}, 3 threads)": (native.Core(3), "CPU"),
+    }
+
+
+def check(generator, mode, first, last):
+    seeds = range(first * generator.weight, last * generator.weight)
+    cases = (Case(generator.name, mode, seed) for seed in seeds)
+    failures, refusals = [], []
+    for case in cases:
+        if not case.accepted:
+            refusals.append(f"{case.id}: {case.answer('default')}")
+            continue
+        faults = [
+            f"{name}: {fault}"
+            for name, target in targets().items()
+            if (fault := case.fault(*target))
+        ]
+        if faults:
+            failures.append("\n".join([case.id, *faults, str(case)]))
+    assert len(refusals) <= len(seeds) // 20, "LiteRT must take 95% of the cases"
+    if failures:
+        summary = f"{len(failures)} of {len(seeds)} cases differ from LiteRT"
+        pytest.fail("\n\n".join([summary, *failures[:3]]), pytrace=False)
+
+
+@pytest.mark.parametrize(("generator", "mode"), PAIRS)
+def test_few_seeds(generator, mode):
+    check(generator, mode, 0, QUICK_SEEDS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("generator", "mode"), PAIRS)
+def test_more_seeds(generator, mode):
+    check(generator, mode, QUICK_SEEDS, SLOW_SEEDS)
+
+
+def test_the_judge_notices_errors():
+    for mode, error in [("f32", 1e-3), ("q8", 2), ("i32", 1)]:
+        case = Case("SUB", mode, 0)
+        answer = case.answer("default")
+        assert not case.difference(answer, answer)
+        assert case.difference([array + error for array in answer], answer)
+        assert case.difference([array[None] for array in answer], answer)
+
+
+def test_at_least_125_builtins_are_covered():
+    assert sum(tflite.BUILTIN_CODES.get(name, 162) < 162 for name in GENERATORS) >= 125
+
+
+def test_the_operator_table_is_current():
+    assert operator_table.PAGE.read_text() == operator_table.updated_page(), (
+        "run python -m tests.peers.operator_table"
+    )
