@@ -13,13 +13,13 @@ HALVES = ("FLOOR", "CEIL", "ROUND", "SIGN")
 
 @generates("""
     ABS: f32 q8 q16 i32
-    NEG: f32 i32 i64
+    NEG: f32 q8 q16 i32 i64
     SIGN: f32 i32
     FLOOR CEIL ROUND SIN COS SQUARE: f32
     SQRT RSQRT EXP LOG: f32 q8 q16
     ELU: f32 q8
-    GELU HARD_SWISH RELU_N1_TO_1 RELU_0_TO_1: f32 q8 qu8
-    RELU RELU6 LEAKY_RELU LOGISTIC TANH: f32 q8 qu8 q16
+    HARD_SWISH RELU_N1_TO_1 RELU_0_TO_1: f32 q8 qu8
+    GELU RELU RELU6 LEAKY_RELU LOGISTIC TANH: f32 q8 qu8 q16
     LOGICAL_NOT: bool
     ZEROS_LIKE: f32 i32 i64
 """)
@@ -80,25 +80,28 @@ def binary(b):
 
 @generates("""
     EQUAL: f32 q8 qu8 i16 i32 i64 bool
-    NOT_EQUAL: f32 q8 qu8 i32 i64 bool
+    NOT_EQUAL: f32 q8 qu8 q16 i32 i64 bool
     LESS GREATER_EQUAL: f32 q8 qu8 i16 i32 i64
-    LESS_EQUAL GREATER: f32 q8 qu8 i32 i64
+    LESS_EQUAL GREATER: f32 q8 qu8 q16 i32 i64
 """)
 def comparison(b):
     shapes = broadcast_shapes(b, rank=4)
     if b.quantized:  # scales whose ratio is exact, so that equal values exist and stay equal
         dtype = quantize.TYPES[b.mode]
-        rules = [Quantization(b.pick(0.125, 0.25), b.between(20, 100)) for _ in shapes]
+        rules = [
+            Quantization(b.pick(0.125, 0.25), b.between(20, 100) * (dtype != "int16"))
+            for _ in shapes
+        ]
         inputs = [
             b.given(quantize.to_steps(b.values(shape, -1, 1), rule, dtype), quantization=rule)
             for shape, rule in zip(shapes, rules, strict=True)
         ]
     else:
-        inputs = [b.typed(np.round(b.values(shape, -0.3, 0.3) * 1, 1)) for shape in shapes]
+        inputs = [b.typed(np.round(1 * b.values(shape, -0.3, 0.3), 1)) for shape in shapes]
     b.apply(inputs, b.result("bool"))
 
 
-@generates("SELECT SELECT_V2: f32 q8 qu8 q16 i32 i64 bool")
+@generates("SELECT SELECT_V2: f32 q8 qu8 q16 i32 i64 u32 bool")
 def select(b):
     if b.name == "SELECT_V2":
         condition, *shapes = broadcast_shapes(b, 3)

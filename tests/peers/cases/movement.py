@@ -140,8 +140,7 @@ def strided_slice(b):
     b.apply([b.data(shape), *map(b.operand, zip(*rows, strict=True))], **options)
 
 
-@generates(f"PAD PADV2: {USUAL}", weight=2)
-@generates(f"MIRROR_PAD: {USUAL}")
+@generates(f"PAD PADV2 MIRROR_PAD: {USUAL} bool", weight=2)
 def pad(b):
     shape = b.shape(1, 5)
     amounts = b.free.integers(0, 4, (len(shape), 2)) * [[b.chance(0.7)] for _ in shape]
@@ -261,7 +260,7 @@ def dynamic_update_slice(b):
     b.apply([b.data(shape), b.data(update), starts])
 
 
-@generates("EMBEDDING_LOOKUP: f32 dyn8 dyn4 i32")
+@generates("EMBEDDING_LOOKUP: f32 dyn8 dyn4 q8 qu8 i32")
 def embedding_lookup(b):
     shape = [b.between(1, 20), *[b.between(1, 3)] * b.pick(0, 0, 1), 2 * b.channels()]
     ids = b.given(b.source(False).integers(0, shape[0], b.size(1, 9), np.int32))
