@@ -203,6 +203,7 @@ struct fr_node {
     const fr_value *const *outputs;
     uint64_t operations;     /* at the default shapes; a multiply-add counts as two */
     const char *unsupported; /* why Ferrule cannot run it and what to do about that, or NULL */
+    bool is_custom; /* it is unsupported, and the file marks it as no part of its format */
 };
 
 /* A way into a model. Signature 0 is the main graph, and every model has it. */
@@ -249,6 +250,7 @@ typedef struct fr_custom_call {
     size_t output_count;
     fr_tensor *outputs;
     const fr_quantization *output_quantizations;
+    void *request_data; /* from fr_request_set_user_data */
 } fr_custom_call;
 
 /* The functions are called on the thread that runs the request, with no lock held, and may call
@@ -400,6 +402,12 @@ FR_API void fr_request_cancel(fr_request *request);
 /* Gives each later run a deadline, this long after the call that runs or starts it. 0: none. */
 FR_API fr_status fr_request_set_time_limit(fr_request *request, int64_t time_limit_ns,
                                            fr_error *error);
+
+/* Sets the most threads for each later run, up to the core's. 0: as the model was compiled. */
+FR_API fr_status fr_request_set_threads(fr_request *request, size_t threads, fr_error *error);
+
+/* Sets what this request's custom operators get as `request_data`. */
+FR_API fr_status fr_request_set_user_data(fr_request *request, void *user_data, fr_error *error);
 
 /* Frees the working memory and the outputs. Inputs and variables stay. */
 FR_API fr_status fr_request_trim(fr_request *request, fr_error *error);

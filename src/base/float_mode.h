@@ -11,15 +11,24 @@ typedef uint32_t float_mode;
 
 #define FLOAT_MODE_LIBRARY 0x9fc0u /* MXCSR: every exception masked, FTZ and DAZ */
 
-static inline float_mode float_mode_swap(float_mode mode) {
-    float_mode previous;
-    __asm__ volatile("stmxcsr %0" : "=m"(previous) : : "memory");
+static inline float_mode float_mode_current(void) {
+    float_mode mode;
+    __asm__ volatile("stmxcsr %0" : "=m"(mode) : : "memory");
+    return mode;
+}
+
+static inline void float_mode_set(float_mode mode) {
     __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
-    return previous;
 }
 
 #else
 #error "Ferrule has no floating-point control for this processor"
 #endif
+
+static inline float_mode float_mode_swap(float_mode mode) {
+    float_mode previous = float_mode_current();
+    float_mode_set(mode);
+    return previous;
+}
 
 #endif

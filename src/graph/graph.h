@@ -34,6 +34,7 @@ struct foreign {
     const char *reason; /* why it cannot run, and what to do about that */
     const void *options;
     size_t options_bytes;
+    bool is_custom; /* the file itself marks it as no part of its format */
 };
 
 struct node {

@@ -21,6 +21,14 @@ static inline const struct tensor *optional_input(const struct op_call *call, si
     return index < call->input_count ? call->inputs[index] : NULL;
 }
 
+/* Whether there is nothing to compute, since every output is empty. */
+static inline bool op_call_is_empty(const struct op_call *call) {
+    for (size_t i = 0; i < call->output_count; i++)
+        if (tensor_count(call->outputs[i]))
+            return false;
+    return true;
+}
+
 enum { ANY_COUNT = INT32_MAX };
 #define INPUT_BIT(index) (1u << (index))
 

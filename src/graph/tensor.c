@@ -80,6 +80,13 @@ bool shape_compatible(const fr_shape *a, const fr_shape *b) {
     return true;
 }
 
+fr_shape shape_without_symbols(const fr_shape *shape) {
+    fr_shape result = {.rank = MAX(shape->rank, FR_DYNAMIC)};
+    for (int i = 0; i < shape->rank; i++)
+        result.dims[i] = MAX(shape->dims[i], FR_DYNAMIC);
+    return result;
+}
+
 int64_t shape_product(const fr_shape *shape, int begin, int end) {
     int64_t product = 1;
     for (int i = begin; i < end; i++) {
@@ -141,6 +148,14 @@ bool tensor_same_encoding(const struct tensor *a, const struct tensor *b) {
         if (p->scales[i] != q->scales[i] || p->zero_points[i] != q->zero_points[i])
             return false;
     return true;
+}
+
+bool tensor_differs_only_in_sign(const struct tensor *a, const struct tensor *b) {
+    const struct tensor *low = a->type == FR_INT8 ? a : b;
+    const struct tensor *high = a->type == FR_INT8 ? b : a;
+    return low->type == FR_INT8 && high->type == FR_UINT8 && a->quantization.count == 1 &&
+           b->quantization.count == 1 && a->quantization.scales[0] == b->quantization.scales[0] &&
+           (int64_t)low->quantization.zero_points[0] + 128 == high->quantization.zero_points[0];
 }
 
 void tensor_clear(const struct tensor *tensor) {

@@ -34,6 +34,9 @@ bool shape_equal(const fr_shape *a, const fr_shape *b);
 /* Whether the two could be equal. */
 bool shape_compatible(const fr_shape *a, const fr_shape *b);
 
+/* The shape as hosts see it, with FR_DYNAMIC for every unknown dimension. */
+fr_shape shape_without_symbols(const fr_shape *shape);
+
 /* The product of dims[begin, end) of a checked shape, or FR_DYNAMIC if any of them is unknown. */
 int64_t shape_product(const fr_shape *shape, int begin, int end);
 
@@ -57,6 +60,9 @@ static inline bool tensor_quantized(const struct tensor *tensor) {
 
 /* Whether equal bytes mean equal numbers in both: the same type and the same quantisation. */
 bool tensor_same_encoding(const struct tensor *a, const struct tensor *b);
+
+/* Whether one is int8 and the other uint8, quantised per tensor to the same 256 numbers. */
+bool tensor_differs_only_in_sign(const struct tensor *a, const struct tensor *b);
 
 /* Sets every element to the number 0, which is the zero point of a quantised tensor. */
 void tensor_clear(const struct tensor *tensor);

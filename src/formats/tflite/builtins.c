@@ -77,6 +77,7 @@ fr_status tflite_read_operator_code(struct reader *reader, struct flat_table tab
     if (code->builtin && !(is_custom && is_builtin_name(code->name)))
         return FR_OK;
     code->builtin = NULL;
+    code->is_custom = is_custom;
     code->why_lacking = why_lacking(reader, code->name, is_custom);
     return code->why_lacking ? FR_OK : FR_ERROR_MEMORY;
 }

@@ -10,6 +10,7 @@ struct operator_code {
     const char *name;
     const struct builtin *builtin; /* NULL if Ferrule lacks it */
     const char *why_lacking;
+    bool is_custom;
 };
 
 struct file_buffer {

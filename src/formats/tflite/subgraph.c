@@ -129,7 +129,8 @@ static fr_status translate_or_refuse(struct translation *t, const struct operato
         if (!reason)
             return FR_ERROR_MEMORY;
     }
-    struct foreign foreign = {reason, t->custom_options.data, t->custom_options.count};
+    struct foreign foreign = {reason, t->custom_options.data, t->custom_options.count,
+                              code->is_custom};
     emit_foreign(e, kept, &foreign, (struct values){t->inputs, t->input_count}, all_outputs(t));
     return e->status;
 }

@@ -1,0 +1,107 @@
+#include "api/handles.h"
+#include "base/sizes.h"
+
+enum { LEAST_RUNNER_SLOTS = 128 };
+
+static fr_status read_customs(struct context *cx, const fr_compile_options *options,
+                              fr_custom_operator *customs) {
+    for (size_t i = 0; i < options->custom_operator_count; i++) {
+        const fr_custom_operator *given = options->custom_operators[i];
+        TRY(read_options(cx, given, &customs[i], sizeof customs[i]));
+        if (!customs[i].name || !customs[i].run)
+            return FAIL(cx, FR_ERROR_ARGUMENT, "custom operator %zu needs a name and `run`", i);
+    }
+    return FR_OK;
+}
+
+static fr_status compile_program(struct context *cx, const fr_model *model,
+                                 const fr_compile_options *options, const struct device *device,
+                                 struct program *program) {
+    size_t custom_count = options->custom_operator_count;
+    fr_custom_operator *customs = heap_allocate_zeroed(cx, custom_count, sizeof *customs);
+    fr_status status = customs ? read_customs(cx, options, customs) : FR_ERROR_MEMORY;
+    if (status == FR_OK) {
+        const fr_core *core = model->core;
+        struct team team = {0};
+        struct program_options settings = {device, core->isa, &team, customs, custom_count};
+        pool_join(core->pool, &team, options->threads ? options->threads : core->threads);
+        status = program_compile(cx, &model->module, &settings, program);
+        core_leave_pool(cx, core, &team);
+    }
+    heap_free(cx, customs);
+    return status;
+}
+
+static fr_status compile(struct context *cx, const fr_model *model, const fr_compile_options *given,
+                         fr_compiled_model *compiled) {
+    const fr_core *core = model->core;
+    fr_compile_options options;
+    TRY(read_options(cx, given, &options, sizeof options));
+    if (options.hint != FR_HINT_LATENCY && options.hint != FR_HINT_THROUGHPUT)
+        return FAIL(cx, FR_ERROR_ARGUMENT, "there is no hint %d", (int)options.hint);
+    if (options.custom_operator_count)
+        REQUIRE(cx->error, options.custom_operators);
+    const struct device *device = NULL;
+    TRY(device_find(cx, options.device, &device));
+    size_t hinted = options.hint == FR_HINT_THROUGHPUT ? 1 : core->threads;
+    compiled->width = options.threads ? options.threads : hinted;
+
+    TRY(compile_program(cx, model, &options, device, &compiled->program));
+    TRY(describe_program(cx, &compiled->program, &compiled->views));
+    size_t slots = MAX(2 * core->threads, (size_t)LEAST_RUNNER_SLOTS);
+    compiled->runners =
+        region_array(cx, &compiled->program.module.region, slots, sizeof *compiled->runners);
+    if (!compiled->runners)
+        return FR_ERROR_MEMORY;
+    compiled->runner_slots = slots;
+    core_log(cx, core, FR_LOG_INFO, "compiled %zu nodes into %zu steps for %s (%s)",
+             model->views.node_count, compiled->views.step_count, device->name,
+             isa_name(core->isa));
+    return FR_OK;
+}
+
+fr_status fr_model_compile(const fr_model *model, const fr_compile_options *options,
+                           fr_compiled_model **compiled, fr_error *error) {
+    REQUIRE(error, compiled);
+    *compiled = NULL;
+    REQUIRE(error, model);
+    struct context cx = context_enter(&model->core->heap, error);
+    fr_compiled_model *made = heap_allocate_zeroed(&cx, 1, sizeof *made);
+    if (!made)
+        return leave(&cx, FR_ERROR_MEMORY);
+    atomic_init(&made->references, 1);
+    made->core = model->core;
+    retain(&made->core->references);
+    fr_status status = leave(&cx, compile(&cx, model, options, made));
+    if (status == FR_OK)
+        *compiled = made;
+    else
+        fr_compiled_model_release(made);
+    return status;
+}
+
+void fr_compiled_model_release(fr_compiled_model *compiled) {
+    if (!compiled || !drop(&compiled->references))
+        return;
+    fr_compiled_model_trim(compiled);
+    fr_core *core = compiled->core;
+    struct context cx = context_enter(&core->heap, NULL);
+    program_free(&cx, &compiled->program);
+    heap_free(&cx, compiled);
+    context_leave(&cx);
+    fr_core_release(core);
+}
+
+const fr_signature *fr_compiled_model_signature(const fr_compiled_model *compiled, size_t index) {
+    bool exists = compiled && index < compiled->program.module.signature_count;
+    return exists ? &compiled->views.signatures[index] : NULL;
+}
+
+const fr_step *fr_compiled_model_step(const fr_compiled_model *compiled, size_t index) {
+    return compiled && index < compiled->views.step_count ? &compiled->views.steps[index] : NULL;
+}
+
+const fr_variable *fr_compiled_model_variable(const fr_compiled_model *compiled, size_t index) {
+    bool exists = compiled && index < compiled->program.module.variable_count;
+    return exists ? &compiled->views.variables[index] : NULL;
+}

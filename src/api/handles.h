@@ -1,0 +1,99 @@
+/* The objects behind the public handles, and what the calls on them share. */
+#ifndef FR_API_HANDLES_H
+#define FR_API_HANDLES_H
+
+#include "api/views.h"
+#include "base/heap.h"
+#include "formats/format.h"
+#include "pool/job.h"
+#include "runtime/execution.h"
+
+struct fr_core {
+    atomic_size_t references;
+    struct heap heap;
+    struct pool *pool;
+    size_t threads;
+    const struct isa *isa;
+    fr_log_callback *log;
+    void *log_user_data;
+    void *pin;
+};
+
+struct fr_model {
+    atomic_size_t references;
+    fr_core *core;
+    fr_model *original; /* whose weights a reshaped model shares */
+    const struct format *format;
+    struct buffer file;
+    struct module module;
+    struct model_views views;
+};
+
+struct fr_compiled_model {
+    atomic_size_t references;
+    fr_core *core;
+    size_t width; /* of a run's team */
+    struct program program;
+    struct program_views views;
+    /* What fr_compiled_model_run keeps between calls; a slot is NULL or has an idle runner. */
+    size_t runner_slots;
+    _Atomic(struct runner *) *runners;
+};
+
+struct fr_request {
+    struct job job;
+    fr_compiled_model *compiled;
+    struct execution *execution;
+    struct frame *frame; /* of the selected signature */
+    size_t width;
+    int64_t time_limit_ns;
+};
+
+static inline void retain(atomic_size_t *references) {
+    atomic_fetch_add_explicit(references, 1, memory_order_relaxed);
+}
+
+/* Gives true to whoever drops the last reference. */
+static inline bool drop(atomic_size_t *references) {
+    return atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 1;
+}
+
+/* Ends a call: `return leave(&cx, work(&cx, ...));`. */
+static inline fr_status leave(const struct context *cx, fr_status status) {
+    context_leave(cx);
+    return status;
+}
+
+#define REQUIRE(error, argument)                                           \
+    do {                                                                   \
+        if (!(argument)) {                                                 \
+            record_error(error, FR_ERROR_ARGUMENT, "%s is NULL", #argument); \
+            return FR_ERROR_ARGUMENT;                                      \
+        }                                                                  \
+    } while (0)
+
+/* Copies an options struct that starts with its size, and may be older or newer than ours. */
+fr_status read_options(struct context *cx, const void *given, void *options, size_t size);
+
+PRINTF_LIKE(4)
+void core_log(struct context *cx, const fr_core *core, fr_log_level level, const char *format, ...);
+
+/* Takes a team out of the core's pool, and logs if it lacked threads. */
+void core_leave_pool(struct context *cx, const fr_core *core, struct team *team);
+
+fr_status find_signature(struct context *cx, const struct module *module, size_t index,
+                         size_t *graph);
+
+/* A request as a job of `group`. It holds no reference of its own to `compiled`. */
+fr_status request_init(struct context *cx, fr_request *request, fr_compiled_model *compiled,
+                       struct job_group *group);
+void request_clear(struct context *cx, fr_request *request);
+
+/* Queues a request that has begun. `finish` of its group gets `callback` and `user_data`. */
+fr_status request_submit(struct context *cx, fr_request *request, void (*callback)(void),
+                         void *user_data);
+
+/* The `run` of every group of requests. */
+void request_run_job(struct job *job);
+
+#endif

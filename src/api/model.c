@@ -1,0 +1,160 @@
+#include "api/handles.h"
+#include "base/limits.h"
+#include "os/file.h"
+#include "passes/passes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static fr_model *new_model(struct context *cx, fr_core *core) {
+    fr_model *model = heap_allocate_zeroed(cx, 1, sizeof *model);
+    if (model) {
+        atomic_init(&model->references, 1);
+        model->core = core;
+        retain(&core->references);
+    }
+    return model;
+}
+
+static fr_status finish_module(struct context *cx, fr_model *model) {
+    TRY(module_verify(cx, &model->module));
+    return describe_model(cx, &model->module, &model->views);
+}
+
+/* Ends a call that makes a model: hands it over or, on failure, frees it. */
+static fr_status hand_over(const struct context *cx, fr_status status, fr_model *made,
+                           fr_model **model) {
+    context_leave(cx);
+    if (status == FR_OK)
+        *model = made;
+    else
+        fr_model_release(made);
+    return status;
+}
+
+static fr_status translate(struct context *cx, fr_model *model, size_t bytes) {
+    TRY(format_recognize(cx, model->file.data, bytes, &model->format));
+    TRY(model->format->read(cx, model->file.data, bytes, &model->module));
+    return finish_module(cx, model);
+}
+
+static fr_status read_file(struct context *cx, fr_model *model, const char *path) {
+    size_t bytes = 0;
+    TRY(file_read(cx, path, &model->file, &bytes));
+    return translate(cx, model, bytes);
+}
+
+fr_status fr_model_read_file(fr_core *core, const char *path, fr_model **model, fr_error *error) {
+    REQUIRE(error, model);
+    *model = NULL;
+    REQUIRE(error, core);
+    REQUIRE(error, path);
+    struct context cx = context_enter(&core->heap, error);
+    fr_model *made = new_model(&cx, core);
+    fr_status status = made ? read_file(&cx, made, path) : FR_ERROR_MEMORY;
+    return hand_over(&cx, locate_error(&cx, status, "%s", path), made, model);
+}
+
+static fr_status read_memory(struct context *cx, fr_model *model, const void *data, size_t bytes) {
+    if (bytes > (uint64_t)LIMIT_FILE_BYTES)
+        return FAIL(cx, FR_ERROR_LIMIT, "the model is past the limit of %" PRId64 " bytes",
+                    LIMIT_FILE_BYTES);
+    TRY(buffer_reserve(cx, &model->file, bytes));
+    if (bytes)
+        memcpy(model->file.data, data, bytes);
+    return translate(cx, model, bytes);
+}
+
+fr_status fr_model_read_memory(fr_core *core, const void *data, size_t bytes, fr_model **model,
+                               fr_error *error) {
+    REQUIRE(error, model);
+    *model = NULL;
+    REQUIRE(error, core);
+    if (bytes)
+        REQUIRE(error, data);
+    struct context cx = context_enter(&core->heap, error);
+    fr_model *made = new_model(&cx, core);
+    fr_status status = made ? read_memory(&cx, made, data, bytes) : FR_ERROR_MEMORY;
+    return hand_over(&cx, status, made, model);
+}
+
+void fr_model_release(fr_model *model) {
+    while (model && drop(&model->references)) {
+        fr_core *core = model->core;
+        fr_model *original = model->original;
+        struct context cx = context_enter(&core->heap, NULL);
+        region_free(&cx, &model->module.region);
+        buffer_free(&cx, &model->file);
+        heap_free(&cx, model);
+        context_leave(&cx);
+        fr_core_release(core);
+        model = original;
+    }
+}
+
+fr_status find_signature(struct context *cx, const struct module *module, size_t index,
+                         size_t *graph) {
+    if (index >= module->signature_count)
+        return FAIL(cx, FR_ERROR_ARGUMENT, "there is no signature %zu: the model has %zu", index,
+                    module->signature_count);
+    *graph = module->signatures[index].graph;
+    return FR_OK;
+}
+
+static fr_status reshape_input(struct context *cx, struct value *input, const fr_shape *shape) {
+    TRY(shape_check(cx, shape, input->tensor.type));
+    input->tensor.shape = shape_without_symbols(shape);
+    fr_shape *initial = &input->stated_shape;
+    if (shape->rank >= 0 && initial->rank != shape->rank)
+        *initial = (fr_shape){shape->rank, {1, 1, 1, 1, 1, 1, 1, 1}};
+    for (int i = 0; i < shape->rank; i++)
+        if (dim_known(shape->dims[i]))
+            initial->dims[i] = shape->dims[i];
+    return FR_OK;
+}
+
+static fr_status reshape(struct context *cx, fr_model *source, size_t signature,
+                         const fr_shape *shapes, size_t count, fr_model *model) {
+    model->format = source->format;
+    model->original = source->original ? source->original : source;
+    retain(&model->original->references);
+    size_t index = 0;
+    TRY(find_signature(cx, &source->module, signature, &index));
+    TRY(module_clone(cx, &source->module, &model->module));
+    struct graph *graph = &model->module.graphs[index];
+    if (count != graph->input_count)
+        return FAIL(cx, FR_ERROR_ARGUMENT, "got %zu shapes for %zu inputs", count,
+                    graph->input_count);
+    for (size_t i = 0; i < count; i++)
+        TRY(locate_error(cx, reshape_input(cx, graph->inputs[i], &shapes[i]), "input %zu", i));
+    /* What the file states no longer holds, but it is all that is known of a custom operator. */
+    FOR_EACH_NODE (node, graph)
+        for (size_t i = 0; !node->foreign && i < node->output_count; i++)
+            node->outputs[i]->stated_shape.rank = FR_DYNAMIC;
+    return finish_module(cx, model);
+}
+
+fr_status fr_model_reshape(fr_model *model, size_t signature, const fr_shape *shapes, size_t count,
+                           fr_model **reshaped, fr_error *error) {
+    REQUIRE(error, reshaped);
+    *reshaped = NULL;
+    REQUIRE(error, model);
+    if (count)
+        REQUIRE(error, shapes);
+    struct context cx = context_enter(&model->core->heap, error);
+    fr_model *made = new_model(&cx, model->core);
+    fr_status status = made ? reshape(&cx, model, signature, shapes, count, made) : FR_ERROR_MEMORY;
+    return hand_over(&cx, status, made, reshaped);
+}
+
+const char *fr_model_format(const fr_model *model) {
+    return model ? model->format->name : NULL;
+}
+
+const fr_signature *fr_model_signature(const fr_model *model, size_t index) {
+    return model && index < model->module.signature_count ? &model->views.signatures[index] : NULL;
+}
+
+const fr_node *fr_model_node(const fr_model *model, size_t index) {
+    return model && index < model->views.node_count ? &model->views.nodes[index] : NULL;
+}

@@ -1,0 +1,69 @@
+/* Computes what does not depend on the inputs, such as float32 weights from float16 ones. */
+#include "base/heap.h"
+#include "base/sizes.h"
+#include "passes/passes.h"
+
+/* A node that makes much from little, or that computes for long, is left for a run to do: that can
+ * be cancelled, and its memory trimmed. */
+enum { FREE_BYTES = 1 << 16, MAX_GROWTH = 64, MAX_OPERATIONS = 1 << 28 };
+
+static bool is_foldable(const struct op *op, const struct op_call *call) {
+    if (!op->compute || (op->flags & OP_SIDE_EFFECTS))
+        return false;
+    size_t input_bytes = 0;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const struct tensor *input = call->inputs[i];
+        if (!input)
+            continue;
+        if (op->flags & OP_READS_ONLY_SHAPES ? !shape_known(&input->shape) : !input->data)
+            return false;
+        input_bytes = size_add(input_bytes, tensor_bytes(input));
+    }
+    size_t output_bytes = 0;
+    for (size_t i = 0; i < call->output_count; i++) {
+        if (!shape_known(&call->outputs[i]->shape))
+            return false;
+        output_bytes = size_add(output_bytes, tensor_bytes(call->outputs[i]));
+    }
+    return output_bytes <= size_add(size_multiply(input_bytes, MAX_GROWTH), FREE_BYTES) &&
+           (!op->operations || op->operations(call) <= MAX_OPERATIONS);
+}
+
+static fr_status fold(struct context *cx, const struct op *op, struct op_call *call,
+                      void *argument) {
+    const struct pass_input *input = argument;
+    /* What was folded before may have settled this node's shapes. */
+    TRY(op_infer(cx, op, call));
+    if (!is_foldable(op, call))
+        return FR_OK;
+    if (op->flags & OP_VIEW) {
+        call->outputs[0]->data = call->inputs[0]->data;
+        return FR_OK;
+    }
+    for (size_t i = 0; i < call->output_count; i++) {
+        struct tensor *output = call->outputs[i];
+        output->data = region_bulk(cx, &input->graph->module->region, tensor_bytes(output));
+        if (!output->data)
+            return FR_ERROR_MEMORY;
+    }
+    if (op_call_is_empty(call))
+        return FR_OK;
+    struct buffer scratch = {0};
+    if (op->scratch_bytes)
+        TRY(buffer_reserve(cx, &scratch, op->scratch_bytes(call)));
+    call->team = input->team;
+    call->scratch = scratch.data;
+    fr_status status = op->compute(cx, call);
+    buffer_free(cx, &scratch);
+    return status;
+}
+
+fr_status fold_constants(struct context *cx, const struct pass_input *input) {
+    struct pass_input argument = *input;
+    FOR_EACH_NODE (node, input->graph) {
+        TRY(locate_at_origin(cx, node_visit(cx, node, fold, &argument), &node->origin));
+        if (node->output_count && value_is_constant(node->outputs[0]))
+            graph_remove_node(input->graph, node);
+    }
+    return FR_OK;
+}

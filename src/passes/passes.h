@@ -1,0 +1,33 @@
+/* Rewrites that hold for every device. Each keeps a graph's results and its interface. */
+#ifndef FR_PASSES_PASSES_H
+#define FR_PASSES_PASSES_H
+
+#include "graph/graph.h"
+
+/* Verifies every graph, and how graphs, variables and signatures refer to each other. */
+fr_status module_verify(struct context *cx, struct module *module);
+
+/* Empties the graphs that no signature can reach, and lets those that only nodes call take any
+ * shapes. The module must be verified. */
+fr_status module_trace_calls(struct context *cx, struct module *module);
+
+/* A pass finds its graph verified, with fresh use counts. */
+struct pass_input {
+    struct graph *graph;
+    struct team *team;
+};
+typedef fr_status pass_function(struct context *cx, const struct pass_input *input);
+
+pass_function drop_dead_nodes;
+pass_function fold_constants;
+pass_function fuse_activations;
+pass_function fuse_padding;
+pass_function merge_conversions;
+pass_function separate_outputs;
+pass_function store_signed;
+
+/* Runs the passes on every graph, and verifies it after each. With `plain`, only those that the
+ * runtime needs. */
+fr_status module_simplify(struct context *cx, struct module *module, struct team *team, bool plain);
+
+#endif

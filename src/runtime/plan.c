@@ -1,0 +1,113 @@
+/* What is done once per shape: shape rules, shape arithmetic, kernels' plans and the arena. */
+#include "runtime/frame.h"
+
+static fr_status infer_task(struct context *cx, struct frame *frame, const struct task *task) {
+    for (size_t n = 0; n < task->step.node_count; n++) {
+        const struct node *node = task->step.nodes[n];
+        const struct op_call *call = task_nodes(frame, task) + n;
+        fr_status status = op_infer(cx, node->op, call);
+        for (size_t i = 0; status == FR_OK && i < call->output_count; i++)
+            if (!shape_known(&call->outputs[i]->shape))
+                status = FAIL(cx, FR_ERROR_SHAPE, "output %zu has no definite shape", i);
+        TRY(locate_at_origin(cx, status, &node->origin));
+    }
+    return FR_OK;
+}
+
+static fr_status prepare_task(struct context *cx, struct frame *frame, const struct task *task) {
+    TRY(infer_task(cx, frame, task));
+    if (task->action == ACTION_VIEW || task->action == ACTION_CONTROL)
+        return FR_OK;
+    const struct op_call *nodes = task_nodes(frame, task);
+    task_state(frame, task)->is_empty = op_call_is_empty(&nodes[task->step.node_count - 1]);
+    if (task_state(frame, task)->is_empty)
+        return FR_OK;
+    struct kernel_call call = {nodes, task->step.parameters, frame->plans + task->plan_offset,
+                               frame->execution->team, NULL};
+    return buffer_reserve(cx, &frame->execution->scratch, task->step.kernel->prepare(&call));
+}
+
+static fr_status reserve_own(struct context *cx, struct frame *frame, size_t value) {
+    TRY(buffer_reserve(cx, &frame->buffers[value], tensor_bytes(&frame->tensors[value])));
+    frame->tensors[value].data = frame->buffers[value].data;
+    return FR_OK;
+}
+
+static fr_status plan_task(struct context *cx, struct frame *frame, const struct task *task,
+                           struct arena *arena) {
+    const struct value_facts *facts = frame->routine->values;
+    const struct node *node = task_last_node(task);
+    if (!task->sizes_own_outputs) {
+        TRY(prepare_task(cx, frame, task));
+        for (size_t i = 0; i < node->output_count; i++) {
+            size_t value = node->outputs[i]->index;
+            if (facts[value].storage == STORAGE_ARENA)
+                frame->spans[value] = arena_take(arena, tensor_bytes(&frame->tensors[value]));
+            else if (facts[value].storage == STORAGE_OWN)
+                TRY(reserve_own(cx, frame, value));
+        }
+    }
+    for (size_t value = task->first_expired; value != NO_VALUE; value = facts[value].next_expired)
+        arena_give_back(arena, frame->spans[value]);
+    return task->action == ACTION_EARLY ? task_run(cx, frame, task) : FR_OK;
+}
+
+static fr_status plan(struct context *cx, struct frame *frame, size_t index) {
+    const struct routine *routine = frame->routine;
+    const struct segment *segment = &routine->segments[index];
+    struct arena arena = {.gaps = frame->gaps};
+    for (size_t i = segment->begin; i < segment->end; i++)
+        TRY(plan_task(cx, frame, &routine->tasks[i], &arena));
+
+    TRY(buffer_reserve(cx, &frame->arenas[index], arena.bytes));
+    char *memory = frame->arenas[index].data;
+    for (size_t i = segment->begin; i < segment->end; i++) {
+        const struct node *node = task_last_node(&routine->tasks[i]);
+        for (size_t j = 0; j < node->output_count; j++) {
+            size_t value = node->outputs[j]->index;
+            if (routine->values[value].storage == STORAGE_ARENA)
+                frame->tensors[value].data = memory + frame->spans[value].offset;
+        }
+    }
+    return FR_OK;
+}
+
+/* Prepares a task again for this run's data, and finds whether its shapes are as they were. */
+static fr_status recheck(struct context *cx, struct frame *frame, const struct task *task,
+                         bool *fits) {
+    const struct op_call *last = task_nodes(frame, task) + task->step.node_count - 1;
+    for (size_t i = 0; i < last->output_count; i++)
+        frame->earlier_shapes[i] = last->outputs[i]->shape;
+    TRY(prepare_task(cx, frame, task));
+    for (size_t i = 0; i < last->output_count; i++)
+        *fits &= shape_equal(&frame->earlier_shapes[i], &last->outputs[i]->shape);
+    return FR_OK;
+}
+
+fr_status frame_plan_segment(struct context *cx, struct frame *frame, size_t index) {
+    const struct segment *segment = &frame->routine->segments[index];
+    size_t width = frame->execution->team->width;
+    size_t planned = frame->planned_width == width ? frame->planned : 0;
+    bool fits = index < planned;
+    /* Until this succeeds, nothing from here on can be trusted. */
+    frame->planned = index;
+    frame->planned_width = width;
+    if (fits && segment->reads_data)
+        TRY(recheck(cx, frame, &frame->routine->tasks[segment->begin], &fits));
+    if (!fits)
+        TRY(plan(cx, frame, index));
+    frame->planned = fits ? planned : index + 1;
+    return FR_OK;
+}
+
+fr_status task_size_output(struct context *cx, struct frame *frame, const struct task *task,
+                           size_t index, const fr_shape *shape) {
+    const struct value *output = task_last_node(task)->outputs[index];
+    struct tensor *tensor = &frame->tensors[output->index];
+    if (!shape_equal(&tensor->shape, shape)) {
+        TRY(check_shape_for(cx, &output->tensor, shape));
+        tensor->shape = *shape;
+        frame->planned = frame->routine->values[output->index].segment + 1;
+    }
+    return reserve_own(cx, frame, output->index);
+}
