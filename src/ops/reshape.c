@@ -37,7 +37,8 @@ static int64_t rest_of(struct factors input, struct factors output) {
         return 0;
     if (input.unknown_count == 0)
         return (int64_t)(input.product / output.product);
-    return input.unknown_count == 1 && input.product == output.product ? input.unknown : FR_DYNAMIC;
+    const bool kept = input.unknown_count == 1 && input.product == output.product && !output.empty;
+    return kept ? input.unknown : FR_DYNAMIC;
 }
 
 static fr_status infer_reshape(struct context *cx, const struct op_call *call) {
