@@ -265,6 +265,9 @@ typedef struct fr_custom_operator {
     bool (*run)(const fr_custom_call *call, fr_error *error);
     /* Called for each slot that is not NULL when its request goes away. May be NULL. */
     void (*free_state)(void *user_data, void *state);
+    /* Like `shape`, but for fr_request_prepare, where only constant inputs have data. It gives the
+     * rank FR_DYNAMIC to an output whose shape depends on other data. NULL: all of them do. */
+    bool (*preview)(const fr_custom_call *call, fr_error *error);
 } fr_custom_operator;
 
 /* ---- Compiled model: packed weights and steps, read-only ------------------------------------- */

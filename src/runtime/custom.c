@@ -55,25 +55,54 @@ static fr_status call_host(struct context *cx, struct team *team, struct custom_
     return team_status(cx, team);
 }
 
-fr_status custom_run(struct context *cx, struct frame *frame, const struct task *task) {
+static struct custom_state *begin_call(struct frame *frame, const struct task *task) {
     const struct node *node = task->step.nodes[0];
     const struct op_call *call = task_nodes(frame, task);
     struct custom_state *state = task_state(frame, task)->custom;
-    fr_tensor *outputs = state->call.outputs;
     state->call.request_data = frame->execution->user_data;
     for (size_t i = 0; i < call->input_count; i++)
         state->tensors[i] = call->inputs[i] ? tensor_view(call->inputs[i]) : (fr_tensor){0};
     for (size_t i = 0; i < call->output_count; i++)
-        outputs[i] = (fr_tensor){NULL, 0, call->outputs[i]->type, node->outputs[i]->stated_shape};
+        state->call.outputs[i] =
+            (fr_tensor){NULL, 0, call->outputs[i]->type, node->outputs[i]->stated_shape};
+    return state;
+}
 
-    if (task->custom->shape)
-        TRY(call_host(cx, frame->execution->team, state, task->custom->shape));
+static fr_status size_outputs(struct context *cx, struct frame *frame, const struct task *task) {
+    const struct op_call *call = task_nodes(frame, task);
+    fr_tensor *outputs = task_state(frame, task)->custom->call.outputs;
     for (size_t i = 0; i < call->output_count; i++) {
         TRY(locate_error(cx, task_size_output(cx, frame, task, i, &outputs[i].shape), "output %zu",
                          i));
         outputs[i] = tensor_view(call->outputs[i]);
     }
+    return FR_OK;
+}
+
+fr_status custom_run(struct context *cx, struct frame *frame, const struct task *task) {
+    struct custom_state *state = begin_call(frame, task);
+    if (task->custom->shape)
+        TRY(call_host(cx, frame->execution->team, state, task->custom->shape));
+    TRY(size_outputs(cx, frame, task));
     return call_host(cx, frame->execution->team, state, task->custom->run);
+}
+
+fr_status custom_preview(struct context *cx, struct frame *frame, const struct task *task,
+                         bool *is_sized) {
+    *is_sized = false;
+    if (!task->custom || !task->custom->preview)
+        return FR_OK;
+    const struct node *node = task->step.nodes[0];
+    struct custom_state *state = begin_call(frame, task);
+    for (size_t i = 0; i < node->input_count; i++)
+        if (!value_is_constant(node->inputs[i]))
+            state->tensors[i].data = NULL;
+    TRY(call_host(cx, frame->execution->team, state, task->custom->preview));
+    for (size_t i = 0; i < node->output_count; i++)
+        if (state->call.outputs[i].shape.rank == FR_DYNAMIC)
+            return FR_OK;
+    *is_sized = true;
+    return size_outputs(cx, frame, task);
 }
 
 void custom_free(struct context *cx, struct frame *frame, const struct task *task) {

@@ -103,6 +103,10 @@ fr_status variable_assign(struct context *cx, struct variable_state *variable,
 
 fr_status custom_create(struct context *cx, struct frame *frame, const struct task *task);
 fr_status custom_run(struct context *cx, struct frame *frame, const struct task *task);
+
+/* Sizes a task's outputs ahead of a run, if it is a custom operator that can tell their shapes. */
+fr_status custom_preview(struct context *cx, struct frame *frame, const struct task *task,
+                         bool *is_sized);
 void custom_free(struct context *cx, struct frame *frame, const struct task *task);
 
 #endif

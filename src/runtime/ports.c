@@ -222,8 +222,15 @@ static fr_status feed_inputs(struct context *cx, struct frame *frame) {
 fr_status frame_prepare(struct context *cx, struct frame *frame) {
     const struct routine *routine = frame->routine;
     TRY(feed_inputs(cx, frame));
-    if (routine->segment_count && !routine->segments[0].reads_data)
-        TRY(frame_plan_segment(cx, frame, 0));
+    bool is_sized = true;
+    for (size_t i = 0; is_sized && i < routine->segment_count; i++) {
+        if (routine->segments[i].reads_data)
+            break;
+        TRY(frame_plan_segment(cx, frame, i));
+        const struct task *last = &routine->tasks[routine->segments[i].end - 1];
+        TRY(locate_at_origin(cx, custom_preview(cx, frame, last, &is_sized),
+                             &last->step.nodes[0]->origin));
+    }
     for (size_t i = 0; i < routine->graph->output_count; i++)
         if (output_is_planned(frame, i))
             TRY(frame_place_output(cx, frame, i));

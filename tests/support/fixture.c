@@ -126,7 +126,7 @@ static bool run_hook(const fr_custom_call *call, fr_error *error) {
 }
 
 fr_compiled_model *compile_hooked(fr_core *core, struct hook *hook) {
-    fr_custom_operator custom = {sizeof custom, "Hook", hook, shape_like_input, run_hook, NULL};
+    fr_custom_operator custom = {sizeof custom, "Hook", hook, shape_like_input, .run = run_hook};
     fr_compile_options options = {.size = sizeof options,
                                   .custom_operators = (const fr_custom_operator *[]){&custom},
                                   .custom_operator_count = 1};
