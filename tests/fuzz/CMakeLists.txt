@@ -1,0 +1,20 @@
+add_library(fuzz_exercise OBJECT exercise.c)
+target_link_libraries(fuzz_exercise PUBLIC ferrule_static)
+
+if(FERRULE_FUZZ)
+  add_executable(fuzzer fuzzer.c)
+  target_link_libraries(fuzzer PRIVATE fuzz_exercise)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+
+  set(folder ${PROJECT_BINARY_DIR}/fuzzing)
+  file(GLOB generators CONFIGURE_DEPENDS ../peers/cases/*.py ../support/*.py)
+  add_custom_command(
+    OUTPUT ${folder}/seeds.stamp
+    COMMAND ${FERRULE_PYTHON} -m tests.fuzz.seeds ${folder}/seeds
+    COMMAND ${CMAKE_COMMAND} -E touch ${folder}/seeds.stamp
+    DEPENDS seeds.py ${generators}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMENT "Writing the fuzzer's seeds")
+  add_custom_target(fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:fuzzer> ${folder}
+                    DEPENDS fuzzer ${folder}/seeds.stamp USES_TERMINAL)
+endif()

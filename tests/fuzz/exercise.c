@@ -1,0 +1,238 @@
+#include "exercise.h"
+
+#include "ferrule.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MEMORY_LIMIT = 8 << 20, TIME_LIMIT_NS = 10000000, MOST_PORTS = 32 };
+
+static void expect(bool condition, const char *promise) {
+    if (!condition) {
+        fprintf(stderr, "Broken promise: %s\n", promise);
+        abort();
+    }
+}
+
+static fr_error failure;
+
+static bool succeeded(fr_status status) {
+    expect(status == FR_OK || (failure.status == status && failure.message[0]),
+           "a failure has a message");
+    failure.status = FR_OK;
+    failure.message[0] = '\0';
+    return status == FR_OK;
+}
+
+/* The sanitizer checks the whole range, which is the point. */
+static void read_all(const void *data, size_t bytes) {
+    static volatile const void *found;
+    if (bytes)
+        found = memchr(data, 0xA5, bytes);
+    (void)found;
+}
+
+static void read_text(const char *text) {
+    read_all(text, strlen(text));
+}
+
+static void inspect_value(const fr_value *value) {
+    if (!value)
+        return;
+    read_text(value->name);
+    expect(value->shape.rank >= FR_DYNAMIC && value->shape.rank <= FR_MAX_RANK, "ranks are valid");
+    size_t count = (size_t)value->quantization.count;
+    read_all(value->quantization.scales, count * sizeof(float));
+    read_all(value->quantization.zero_points, count * sizeof(int32_t));
+    if (value->annotations) {
+        read_all(value->annotations->mean, value->annotations->normalization_count * sizeof(float));
+        read_all(value->annotations->std, value->annotations->normalization_count * sizeof(float));
+    }
+}
+
+/* Gives the type of a node that the host would have to supply, or NULL. */
+static const char *inspect(const fr_model *model) {
+    const char *lacking = NULL;
+    const fr_node *node = NULL;
+    for (size_t index = 0; (node = fr_model_node(model, index)); index++) {
+        read_text(node->name);
+        read_text(node->type);
+        for (size_t i = 0; i < node->input_count; i++)
+            inspect_value(node->inputs[i]);
+        for (size_t i = 0; i < node->output_count; i++)
+            inspect_value(node->outputs[i]);
+        if (node->unsupported)
+            lacking = node->source_type;
+    }
+    return lacking;
+}
+
+static bool run_any_operator(const fr_custom_call *call, fr_error *error) {
+    (void)error;
+    read_all(call->options, call->options_bytes);
+    for (size_t i = 0; i < call->input_count; i++)
+        read_all(call->inputs[i].data, call->inputs[i].bytes);
+    for (size_t i = 0; i < call->output_count; i++)
+        if (call->outputs[i].bytes)
+            memset(call->outputs[i].data, 1, call->outputs[i].bytes);
+    return true;
+}
+
+/* Small numbers make valid indices and sizes; random bytes make huge ones, and NaNs. */
+static void fill(const fr_tensor *tensor, const uint8_t *choices) {
+    size_t size = fr_type_size(tensor->type);
+    uint32_t state = choices[CHOICE_SEED];
+    int kind = choices[CHOICE_DATA] % 4;
+    for (size_t at = 0; at < tensor->bytes && at < 256 * size; at += size) {
+        state = state * 1664525 + 1013904223;
+        int64_t number = kind == 0 ? state >> 31 : (int64_t)(state >> 28) - (kind == 1 ? 0 : 8);
+        float real = (float)number;
+        uint64_t bits = state * UINT64_C(0x9E3779B97F4A7C15);
+        uint64_t extreme = (UINT64_C(1) << (8 * size - 1)) - (state >> 31);
+        const void *element = tensor->type == FR_FLOAT32 ? (void *)&real : (void *)&number;
+        if (kind == 3)
+            element = state >> 30 & 1 ? &bits : &extreme;
+        memcpy((char *)tensor->data + at, element, size);
+    }
+}
+
+static fr_shape resized(fr_shape shape, const uint8_t *choices) {
+    int length = choices[CHOICE_LENGTH] % 20;
+    int axis = choices[CHOICE_AXIS] % (FR_MAX_RANK + 2);
+    if (axis == FR_MAX_RANK && shape.rank > 0)
+        shape.rank--;
+    else if (axis > FR_MAX_RANK && shape.rank >= 0 && shape.rank < FR_MAX_RANK)
+        shape.dims[shape.rank++] = length;
+    else if (shape.rank > 0)
+        shape.dims[axis % shape.rank] = length;
+    return shape;
+}
+
+enum resize { KEEP_SHAPES, RESIZE_REQUEST, RESHAPE_MODEL, MAKE_DYNAMIC };
+
+static enum resize chosen_resize(const uint8_t *choices) {
+    return (enum resize)(choices[CHOICE_RESIZE] % 4);
+}
+
+static bool run(fr_request *request, const fr_signature *signature, const uint8_t *choices) {
+    fr_tensor view;
+    for (size_t i = 0; i < signature->input_count; i++)
+        if (succeeded(fr_request_input(request, i, &view, &failure)))
+            fill(&view, choices);
+    if (!succeeded(fr_request_run(request, &failure)))
+        return false;
+    for (size_t i = 0; i < signature->output_count; i++) {
+        expect(succeeded(fr_request_output(request, i, &view, &failure)), "a run gives outputs");
+        size_t bytes = fr_type_size(view.type);
+        expect(view.shape.rank >= 0, "an output has a rank");
+        for (int axis = 0; axis < view.shape.rank; axis++) {
+            expect(view.shape.dims[axis] >= 0, "an output has a shape");
+            bytes *= (size_t)view.shape.dims[axis];
+        }
+        expect(view.bytes >= bytes, "an output has room for its shape");
+        read_all(view.data, bytes);
+    }
+    return true;
+}
+
+/* Runs again on blocks of the exact sizes, so that one byte too far is seen. */
+static void run_bound(fr_request *request, const fr_signature *signature, const uint8_t *choices) {
+    void *blocks[MOST_PORTS] = {0};
+    size_t inputs = signature->input_count;
+    size_t total = 0;
+    for (size_t i = 0; i < MOST_PORTS && i < inputs + signature->output_count; i++) {
+        fr_tensor view;
+        fr_status status = i < inputs ? fr_request_input(request, i, &view, &failure)
+                                      : fr_request_output(request, i - inputs, &view, &failure);
+        if (!succeeded(status) || (total += view.bytes) > MEMORY_LIMIT)
+            break;
+        view.data = blocks[i] = calloc(view.bytes, 1);
+        succeeded(i < inputs ? fr_request_bind_input(request, i, &view, &failure)
+                             : fr_request_bind_output(request, i - inputs, &view, &failure));
+    }
+    run(request, signature, choices);
+    fr_request_release(request);
+    for (size_t i = 0; i < MOST_PORTS; i++)
+        free(blocks[i]);
+}
+
+static void use_compiled(fr_compiled_model *compiled, size_t index, const uint8_t *choices) {
+    const fr_signature *signature = fr_compiled_model_signature(compiled, index);
+    fr_request *request = NULL;
+    if (!succeeded(fr_request_create(compiled, &request, &failure)))
+        return;
+    bool is_ready = succeeded(fr_request_select(request, index, &failure)) &&
+                    succeeded(fr_request_set_time_limit(request, TIME_LIMIT_NS, &failure));
+    bool has_run = is_ready && run(request, signature, choices);
+    if (is_ready && signature->input_count && chosen_resize(choices) != KEEP_SHAPES) {
+        size_t input = choices[CHOICE_INPUT] % signature->input_count;
+        fr_shape shape = resized(signature->inputs[input]->default_shape, choices);
+        if (succeeded(fr_request_resize_input(request, input, &shape, &failure)))
+            has_run = run(request, signature, choices);
+    }
+    if (has_run)
+        run_bound(request, signature, choices);
+    else
+        fr_request_release(request);
+}
+
+/* Gives a model with other input shapes, or NULL. */
+static fr_model *reshape(fr_model *model, size_t index, const uint8_t *choices) {
+    const fr_signature *signature = fr_model_signature(model, index);
+    size_t count = signature->input_count;
+    if (chosen_resize(choices) < RESHAPE_MODEL || count == 0 || count > MOST_PORTS)
+        return NULL;
+    fr_shape shapes[MOST_PORTS];
+    for (size_t i = 0; i < count; i++)
+        shapes[i] = signature->inputs[i]->shape;
+    fr_shape *changed = &shapes[choices[CHOICE_INPUT] % count];
+    if (chosen_resize(choices) == RESHAPE_MODEL)
+        *changed = resized(*changed, choices);
+    else
+        for (int axis = 0; axis < changed->rank; axis++)
+            changed->dims[axis] = FR_DYNAMIC;
+    fr_model *reshaped = NULL;
+    succeeded(fr_model_reshape(model, index, shapes, count, &reshaped, &failure));
+    return reshaped;
+}
+
+static void use_model(fr_model *model, const uint8_t *choices) {
+    fr_custom_operator any = {.size = sizeof any, .name = inspect(model), .run = run_any_operator};
+    size_t signatures = 1;
+    while (fr_model_signature(model, signatures))
+        signatures++;
+    size_t index = choices[CHOICE_SIGNATURE] % signatures;
+    fr_model *reshaped = reshape(model, index, choices);
+    const char *const devices[] = {"REFERENCE", "CPU"};
+    for (size_t i = 0; i < 2; i++) {
+        fr_compile_options options = {.size = sizeof options,
+                                      .device = devices[i],
+                                      .custom_operators = (const fr_custom_operator *[]){&any},
+                                      .custom_operator_count = any.name != NULL};
+        fr_compiled_model *compiled = NULL;
+        if (succeeded(fr_model_compile(reshaped ? reshaped : model, &options, &compiled, &failure)))
+            use_compiled(compiled, index, choices);
+        fr_compiled_model_release(compiled);
+    }
+    fr_model_release(reshaped);
+}
+
+void exercise(const uint8_t *file, size_t bytes) {
+    static const uint8_t defaults[CHOICE_COUNT];
+    static const char *const isas[] = {NULL, "portable", "avx2", "avx512"};
+    const uint8_t *choices = bytes < CHOICE_COUNT ? defaults : file + bytes - CHOICE_COUNT;
+    fr_core_options options = {.size = sizeof options,
+                               .threads = 1,
+                               .max_isa = isas[choices[CHOICE_ISA] % 4],
+                               .memory_limit = MEMORY_LIMIT};
+    fr_core *core = NULL;
+    expect(succeeded(fr_core_create(&options, &core, &failure)), "a core can be made");
+    size_t idle_bytes = fr_core_memory(core);
+    fr_model *model = NULL;
+    if (succeeded(fr_model_read_memory(core, file, bytes, &model, &failure)))
+        use_model(model, choices);
+    fr_model_release(model);
+    expect(fr_core_memory(core) == idle_bytes, "nothing leaks");
+    fr_core_release(core);
+}
