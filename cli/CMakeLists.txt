@@ -1,0 +1,12 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(tool_libraries REQUIRED IMPORTED_TARGET jansson libexif libjpeg libzip spng stb)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(ferrule_tool ${sources})
+set_target_properties(ferrule_tool PROPERTIES OUTPUT_NAME ferrule)
+target_include_directories(ferrule_tool PRIVATE .)
+target_link_libraries(ferrule_tool PRIVATE ferrule_static PkgConfig::tool_libraries)
+# At -O2, GCC leaves loops of unknown length scalar.
+set_source_files_properties(classify/resize.c PROPERTIES COMPILE_OPTIONS -O3)
+
+install(TARGETS ferrule_tool)

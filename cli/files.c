@@ -1,0 +1,101 @@
+#include "files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool read_stream(FILE *stream, size_t limit, struct bytes *content, fr_error *error) {
+    struct stat status;
+    uint64_t expected = fstat(fileno(stream), &status) == 0 ? (uint64_t)status.st_size : 0;
+    while (expected <= limit) {
+        unsigned char *data = realloc(content->data, expected + 1);
+        if (!data)
+            return FAIL(error, "out of memory");
+        content->data = data;
+        content->size += fread(data + content->size, 1, expected + 1 - content->size, stream);
+        if (ferror(stream))
+            return FAIL(error, "%s", strerror(errno));
+        if (content->size <= expected) {
+            data[content->size] = 0;
+            return true;
+        }
+        expected = expected < limit ? MIN(2 * expected + 4096, limit) : UINT64_MAX;
+    }
+    return FAIL(error, "the file is larger than the limit of %zu MiB", limit >> 20);
+}
+
+bool read_file(const char *path, size_t limit, struct bytes *content, fr_error *error) {
+    *content = (struct bytes){0};
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return FAIL(error, "%s", strerror(errno));
+    bool ok = read_stream(stream, limit, content, error);
+    fclose(stream);
+    if (!ok) {
+        free(content->data);
+        *content = (struct bytes){0};
+    }
+    return ok;
+}
+
+bool make_folder(const char *path, fr_error *error) {
+    char *prefix = format_text("%s/", path);
+    int cause = ENOTDIR;
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(prefix, 0777) != 0 && errno != EEXIST && errno != ENOENT)
+            cause = errno;
+        *slash = '/';
+    }
+    free(prefix);
+    struct stat status;
+    return (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) ||
+           FAIL(error, "cannot make the folder: %s", strerror(cause));
+}
+
+static bool fail_to_write(fr_error *error) {
+    return FAIL(error, "cannot write the file: %s", strerror(errno));
+}
+
+bool new_file_open(struct new_file *file, const char *path, fr_error *error) {
+    *file = (struct new_file){.path = format_text("%s", path)};
+    for (unsigned attempt = 0;; attempt++) {
+        char *name = format_text("%s.%u.part", path, attempt);
+        file->stream = fopen(name, "wbx");
+        if (file->stream) {
+            file->temporary_path = name;
+            return true;
+        }
+        bool is_taken = errno == EEXIST || fail_to_write(error);
+        free(name);
+        if (!is_taken)
+            return false;
+    }
+}
+
+bool new_file_close(struct new_file *file, fr_error *error) {
+    FILE *stream = file->stream;
+    file->stream = NULL;
+    bool ok = (fflush(stream) == 0 && !ferror(stream) && fsync(fileno(stream)) == 0) ||
+              fail_to_write(error);
+    return (fclose(stream) == 0 || fail_to_write(error)) && ok;
+}
+
+bool new_file_commit(struct new_file *file, fr_error *error) {
+    if (rename(file->temporary_path, file->path) != 0)
+        return fail_to_write(error);
+    free(file->temporary_path);
+    file->temporary_path = NULL;
+    return true;
+}
+
+void new_file_free(struct new_file *file) {
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary_path)
+        remove(file->temporary_path);
+    free(file->temporary_path);
+    free(file->path);
+}
