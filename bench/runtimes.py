@@ -22,7 +22,6 @@ from tests.support.paths import CACHE
 class Runtime(ABC):
     name: str
     package: str  # on PyPI
-    run: Callable[[], object]  # what is timed: one run, on the inputs that were set last
 
     @abstractmethod
     def __init__(self, path: Path, threads: int) -> None: ...
@@ -36,6 +35,10 @@ class Runtime(ABC):
     def set_inputs(self, inputs: Sequence[Array]) -> None: ...
 
     @abstractmethod
+    def runner(self) -> Callable[[], object]:
+        """What is timed: a call that does one run, on the inputs that were set last."""
+
+    @abstractmethod
     def infer(self, inputs: Sequence[Array]) -> list[Array]: ...
 
 
@@ -45,8 +48,10 @@ class Ferrule(Runtime):
 
     def __init__(self, path: Path, threads: int) -> None:
         self.request = native.Core(threads, self.max_isa).read(path).compile().request()
+
+    def runner(self) -> Callable[[], object]:
         call = ctypes.CFUNCTYPE(ctypes.c_int)(("fr_request_run", native.library()))
-        self.run = functools.partial(call, self.request.handle, None)
+        return functools.partial(call, self.request.handle, None)
 
     def set_inputs(self, inputs: Sequence[Array]) -> None:
         for index, array in enumerate(inputs):
@@ -61,7 +66,9 @@ class LiteRTPeer(Runtime):
 
     def __init__(self, path: Path, threads: int) -> None:
         self.litert = LiteRT(path, threads=threads)
-        self.run = self.litert.interpreter._interpreter.Invoke
+
+    def runner(self) -> Callable[[], object]:
+        return functools.partial(self.litert.interpreter._interpreter.Invoke)
 
     def set_inputs(self, inputs: Sequence[Array]) -> None:
         self.litert.set_inputs(inputs)
@@ -98,9 +105,10 @@ class OpenVINO(Runtime):
             "PERFORMANCE_HINT": "LATENCY",
         }
         self.request = core.compile_model(model, "CPU", settings).create_infer_request()
-        self.run = functools.partial(
-            openvino._pyopenvino.InferRequest.infer, self.request, {}, True, False
-        )
+
+    def runner(self) -> Callable[[], object]:
+        infer = _import_without_telemetry("openvino._pyopenvino").InferRequest.infer
+        return functools.partial(infer, self.request, {}, True, False)
 
     def set_inputs(self, inputs: Sequence[Array]) -> None:
         for tensor, array in zip(self.request.input_tensors, inputs, strict=True):
@@ -108,7 +116,7 @@ class OpenVINO(Runtime):
 
     def infer(self, inputs: Sequence[Array]) -> list[Array]:
         self.set_inputs(inputs)
-        self.run()
+        self.runner()()
         return [np.array(tensor.data) for tensor in self.request.output_tensors]
 
 
@@ -135,7 +143,9 @@ class OnnxRuntime(Runtime):
         options.intra_op_num_threads = threads
         self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         self.feed: dict[str, Array] = {}
-        self.run = functools.partial(self.session.run, None, self.feed)
+
+    def runner(self) -> Callable[[], object]:
+        return functools.partial(self.session.run, None, self.feed)
 
     def set_inputs(self, inputs: Sequence[Array]) -> None:
         self.feed.update(zip((i.name for i in self.session.get_inputs()), inputs, strict=True))

@@ -40,7 +40,7 @@ class Result:
 
 
 def _time_calls(runtime: Runtime, calls: int) -> float:
-    run, repeats = runtime.run, itertools.repeat(None, calls)
+    run, repeats = runtime.runner(), itertools.repeat(None, calls)
     start = time.perf_counter()
     for _ in repeats:
         run()
