@@ -6,6 +6,7 @@
 #define FR_FORMATS_EMIT_H
 
 #include "graph/graph.h"
+#include "ops/elementwise.h"
 
 struct emitter {
     struct context *cx;
@@ -41,6 +42,9 @@ void *emit_array(struct emitter *e, size_t count, size_t size);
 struct value *emit_value(struct emitter *e, fr_type type);
 struct value *emit_value_like(struct emitter *e, const struct value *other);
 
+/* The same with one scale, and a zero point of 0. */
+struct value *emit_quantized_value(struct emitter *e, fr_type type, float scale);
+
 /* Constants. */
 struct value *emit_constant(struct emitter *e, fr_type type, const fr_shape *shape,
                             const void *data);
@@ -56,6 +60,12 @@ void emit_node(struct emitter *e, const struct op *op, const void *attributes, s
  * that is encoded as the first input is. */
 struct value *emit(struct emitter *e, const struct op *op, const void *attributes,
                    struct values inputs, struct value *output);
+
+struct value *emit_binary(struct emitter *e, enum binary_kind kind, struct value *a,
+                          struct value *b);
+
+/* The stored values of `x` times `unit`, as float32. */
+struct value *emit_scaled(struct emitter *e, struct value *x, float unit);
 
 /* Both give `x` itself if it is encoded so already. */
 struct value *emit_as_float(struct emitter *e, struct value *x);

@@ -7,6 +7,11 @@
 #include <string.h>
 
 extern const struct builtin_family tflite_arrays;
+extern const struct builtin_family tflite_audio;
+extern const struct builtin_family tflite_control;
+extern const struct builtin_family tflite_detection;
+extern const struct builtin_family tflite_mediapipe;
+extern const struct builtin_family tflite_recurrent;
 extern const struct builtin_family tflite_elementwise;
 extern const struct builtin_family tflite_indexing;
 extern const struct builtin_family tflite_linear;
@@ -15,8 +20,9 @@ extern const struct builtin_family tflite_normalization;
 extern const struct builtin_family tflite_spatial;
 
 static const struct builtin_family *const families[] = {
-    &tflite_arrays,   &tflite_elementwise,   &tflite_indexing, &tflite_linear,
-    &tflite_movement, &tflite_normalization, &tflite_spatial,
+    &tflite_arrays,    &tflite_audio,     &tflite_control,       &tflite_detection,
+    &tflite_mediapipe, &tflite_recurrent, &tflite_elementwise,   &tflite_indexing,
+    &tflite_linear,    &tflite_movement,  &tflite_normalization, &tflite_spatial,
 };
 
 enum { CODE_BYTE, CODE_CUSTOM_NAME, CODE_VERSION, CODE_NUMBER };

@@ -2,33 +2,33 @@
 #include "formats/tflite/translate.h"
 #include "ops/movement.h"
 
-static void emit_unary(struct translation *t, struct unary_attributes attributes) {
+static void apply_unary(struct translation *t, struct unary_attributes attributes) {
     emit(t->e, &op_unary, &attributes, VALUES(t->inputs[0]), t->outputs[0]);
 }
 
 static void unary(struct translation *t) {
-    emit_unary(t, (struct unary_attributes){.kind = (enum unary_kind)t->variant});
+    apply_unary(t, (struct unary_attributes){.kind = (enum unary_kind)t->variant});
 }
 
 static void activation(struct translation *t) {
-    emit_unary(t, activation_function(t, t->variant));
+    apply_unary(t, activation_function(t, t->variant));
 }
 
 static void relu_0_to_1(struct translation *t) {
-    emit_unary(t, (struct unary_attributes){UNARY_CLAMP, 0, 1});
+    apply_unary(t, (struct unary_attributes){UNARY_CLAMP, 0, 1});
 }
 
 static void leaky_relu(struct translation *t) {
-    emit_unary(t, (struct unary_attributes){UNARY_LEAKY_RELU, .alpha = flat_float(t->options, 0)});
+    apply_unary(t, (struct unary_attributes){UNARY_LEAKY_RELU, .alpha = flat_float(t->options, 0)});
 }
 
 static void elu(struct translation *t) {
-    emit_unary(t, (struct unary_attributes){UNARY_ELU, .alpha = 1});
+    apply_unary(t, (struct unary_attributes){UNARY_ELU, .alpha = 1});
 }
 
 static void gelu(struct translation *t) {
     bool approximate = flat_bool(t->options, 0);
-    emit_unary(t, (struct unary_attributes){.kind = approximate ? UNARY_GELU_TANH : UNARY_GELU});
+    apply_unary(t, (struct unary_attributes){.kind = approximate ? UNARY_GELU_TANH : UNARY_GELU});
 }
 
 static void convert(struct translation *t) {
@@ -40,17 +40,17 @@ static void cast(struct translation *t) {
 }
 
 /* Only the arithmetic ones have options, and those start with the activation. */
-static void emit_binary(struct translation *t, struct value *a, struct value *b) {
+static void apply_binary(struct translation *t, struct value *a, struct value *b) {
     struct binary_attributes attributes = {(enum binary_kind)t->variant, fused_clamp(t, 0)};
     emit(t->e, &op_binary, &attributes, VALUES(a, b), t->outputs[0]);
 }
 
 static void binary(struct translation *t) {
-    emit_binary(t, t->inputs[0], t->inputs[1]);
+    apply_binary(t, t->inputs[0], t->inputs[1]);
 }
 
 static void swapped_binary(struct translation *t) {
-    emit_binary(t, t->inputs[1], t->inputs[0]);
+    apply_binary(t, t->inputs[1], t->inputs[0]);
 }
 
 static void add_n(struct translation *t) {

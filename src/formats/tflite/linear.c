@@ -9,11 +9,11 @@ static struct value *widened(struct translation *t, struct value *x, struct valu
     return is_narrow && x->tensor.type == FR_FLOAT32 ? emit_as_float(t->e, parameter) : parameter;
 }
 
-static bool is_hybrid(const struct value *x, const struct value *weights) {
+bool is_hybrid(const struct value *x, const struct value *weights) {
     return x->tensor.type == FR_FLOAT32 && type_is_integer(weights->tensor.type);
 }
 
-static struct value *weights_for(struct translation *t, struct value *x, struct value *weights) {
+struct value *weights_for(struct translation *t, struct value *x, struct value *weights) {
     const fr_quantization *quantization = &weights->tensor.quantization;
     if (!is_hybrid(x, weights) || weights->tensor.type != FR_UINT8)
         return widened(t, x, weights);
@@ -34,9 +34,14 @@ static struct value *bias_for(struct translation *t, struct value *x, size_t ind
     return emit_reshape(t->e, bias, INTEGERS(-1));
 }
 
-/* XNNPACK, which is LiteRT's default, rounds asymmetrically whatever the options say. */
-static enum input_rounding rounding_for(const struct value *x, const struct value *weights) {
-    return is_hybrid(x, weights) ? ROUND_INPUT_ASYMMETRIC : ROUND_INPUT_NONE;
+/* XNNPACK, LiteRT's default, rounds asymmetrically whatever the options say. What it declines goes
+ * to kernels that have a choice, and `otherwise` is what those choose. */
+static enum input_rounding rounding_for(const struct value *x, const struct value *stored_weights,
+                                        bool otherwise_asymmetric) {
+    if (!is_hybrid(x, stored_weights))
+        return ROUND_INPUT_NONE;
+    return stored_weights->tensor.type != FR_UINT8 || otherwise_asymmetric ? ROUND_INPUT_ASYMMETRIC
+                                                                           : ROUND_INPUT_SYMMETRIC;
 }
 
 static struct conv_attributes planar_conv(struct translation *t, size_t activation_slot) {
@@ -53,7 +58,7 @@ static void read_dilations(struct translation *t, size_t width_slot, struct wind
 static void emit_conv(struct translation *t, struct conv_attributes *attributes,
                       struct value *weights) {
     struct value *x = t->inputs[0];
-    attributes->input_rounding = rounding_for(x, weights);
+    attributes->input_rounding = rounding_for(x, t->inputs[1], false);
     emit(t->e, &op_conv, attributes, VALUES(x, weights, bias_for(t, x, 2)), t->outputs[0]);
 }
 
@@ -62,12 +67,32 @@ static int32_t quotient_or_one(int64_t dividend, int64_t divisor) {
                                                                   : 1;
 }
 
+static bool is_pointwise(const struct translation *t, const struct conv_attributes *attributes) {
+    const int32_t *strides = attributes->window.strides;
+    return attributes->groups == 1 && strides[0] == 1 && strides[1] == 1 &&
+           operand_rank(t, 1) == 4 && operand_dimension(t, 1, 1) == 1 &&
+           operand_dimension(t, 1, 2) == 1;
+}
+
+/* XNNPACK runs it as a matrix product, and so rounds each pixel by its own range. */
+static void hybrid_pointwise(struct translation *t, struct clamp clamp) {
+    struct value *x = t->inputs[0];
+    struct value *axes = emit_integers(t->e, INTEGERS(1, 2));
+    struct value *weights = emit(t->e, &op_squeeze, NULL, VALUES(t->inputs[1], axes), NULL);
+    struct matmul_attributes attributes = {false, true, ROUND_INPUT_ASYMMETRIC, clamp};
+    emit(t->e, &op_matmul, &attributes, VALUES(x, weights, bias_for(t, x, 2)), t->outputs[0]);
+}
+
 static void conv_2d(struct translation *t) {
     enum { ACTIVATION = 3, DILATION_W };
     struct conv_attributes attributes = planar_conv(t, ACTIVATION);
     read_dilations(t, DILATION_W, &attributes.window);
     attributes.groups = quotient_or_one(operand_dimension(t, 0, -1), operand_dimension(t, 1, -1));
-    emit_conv(t, &attributes, weights_for(t, t->inputs[0], t->inputs[1]));
+    if (rounding_for(t->inputs[0], t->inputs[1], false) == ROUND_INPUT_ASYMMETRIC &&
+        is_pointwise(t, &attributes))
+        hybrid_pointwise(t, attributes.clamp);
+    else
+        emit_conv(t, &attributes, weights_for(t, t->inputs[0], t->inputs[1]));
 }
 
 static void depthwise_conv_2d(struct translation *t) {
@@ -108,7 +133,7 @@ static void conv_3d(struct translation *t) {
 static void emit_conv_transpose(struct translation *t, struct conv_attributes *attributes,
                                 struct value *weights) {
     struct value *x = t->inputs[2];
-    attributes->input_rounding = rounding_for(x, weights);
+    attributes->input_rounding = rounding_for(x, t->inputs[1], false);
     emit(t->e, &op_conv_transpose, attributes, VALUES(x, weights, bias_for(t, x, 3), t->inputs[0]),
          t->outputs[0]);
 }
@@ -140,7 +165,7 @@ static struct value *as_rows(struct emitter *e, struct value *x, struct value *w
 }
 
 static void fully_connected(struct translation *t) {
-    enum { ACTIVATION, WEIGHTS_FORMAT, KEEP_NUM_DIMS };
+    enum { ACTIVATION, WEIGHTS_FORMAT, KEEP_NUM_DIMS, ASYMMETRIC };
     struct emitter *e = t->e;
     if (flat_byte(t->options, WEIGHTS_FORMAT, 0) != 0)
         EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "its weights are shuffled for one ARM kernel");
@@ -155,7 +180,7 @@ static void fully_connected(struct translation *t) {
     struct value *weights = weights_for(t, x, t->inputs[1]);
     struct matmul_attributes attributes = {
         .transpose_b = true,
-        .input_rounding = rounding_for(x, weights),
+        .input_rounding = rounding_for(x, t->inputs[1], flat_bool(t->options, ASYMMETRIC)),
         .clamp = fused_clamp(t, ACTIVATION),
     };
     bool keeps_dims = flat_bool(t->options, KEEP_NUM_DIMS);
@@ -175,7 +200,7 @@ static void batch_matmul(struct translation *t) {
     struct matmul_attributes attributes = {
         .transpose_a = flat_bool(t->options, ADJOINT_X),
         .transpose_b = flat_bool(t->options, ADJOINT_Y),
-        .input_rounding = rounding_for(a, b),
+        .input_rounding = rounding_for(a, t->inputs[1], false),
         .clamp = NO_CLAMP,
     };
     emit(t->e, &op_matmul, &attributes, VALUES(a, b), t->outputs[0]);

@@ -5,6 +5,7 @@
 #include "formats/tflite/reader.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     MODEL_VERSION,
@@ -32,15 +33,28 @@ struct flat_vector tflite_bytes(struct flat_table table, size_t slot, size_t off
     return flat_range(table.file, offset, flat_size(table, offset_slot + 1));
 }
 
-fr_status tflite_want_graph(struct reader *reader, int64_t index) {
+fr_status tflite_check_graph_index(struct reader *reader, int64_t index) {
     if (index < 0 || index >= (int64_t)reader->subgraphs.count)
         return FAIL(reader->cx, FR_ERROR_MODEL,
                     "there is no subgraph %" PRId64 ": the model has %zu", index,
                     reader->subgraphs.count);
-    if (!reader->is_wanted[index])
-        reader->wanted[reader->wanted_count++] = (uint32_t)index;
-    reader->is_wanted[index] = true;
     return FR_OK;
+}
+
+fr_status tflite_want_graph(struct reader *reader, int64_t index) {
+    TRY(tflite_check_graph_index(reader, index));
+    if (!reader->graph_uses[index].is_wanted)
+        reader->wanted[reader->wanted_count++] = (uint32_t)index;
+    reader->graph_uses[index].is_wanted = true;
+    return FR_OK;
+}
+
+static bool has_operator(const struct reader *reader, const char *name) {
+    for (size_t i = 0; i < reader->code_count; i++) {
+        if (strcmp(reader->codes[i].name, name) == 0)
+            return true;
+    }
+    return false;
 }
 
 static fr_status read_operator_codes(struct reader *reader, struct flat_vector tables) {
@@ -70,19 +84,18 @@ static fr_status read_graphs(struct reader *reader, struct flat_vector signature
     TRY(flat_check(cx, &reader->file, FR_OK));
     if (count == 0)
         return FAIL(cx, FR_ERROR_MODEL, "the model has no subgraph");
-    TRY(module_add_graphs(cx, reader->module, count));
+    /* CALL_ONCE needs an empty graph to branch to, which comes last. */
+    TRY(module_add_graphs(cx, reader->module, count + has_operator(reader, "CALL_ONCE")));
     reader->wanted = REGION_NEW(cx, &reader->scratch, uint32_t, count);
-    reader->is_wanted = REGION_NEW(cx, &reader->scratch, bool, count);
-    if (!reader->wanted || !reader->is_wanted)
+    reader->graph_uses = REGION_NEW(cx, &reader->scratch, struct graph_use, count);
+    if (!reader->wanted || !reader->graph_uses)
         return FR_ERROR_MEMORY;
 
     TRY(tflite_want_graph(reader, 0));
     TRY(tflite_want_signature_graphs(reader, signatures));
-    for (size_t i = 0; i < reader->wanted_count; i++) {
-        uint32_t index = reader->wanted[i];
-        fr_status status = tflite_read_graph(reader, index);
-        TRY(index == 0 ? status : locate_error(cx, status, "subgraph %" PRIu32, index));
-    }
+    for (size_t i = 0; i < reader->wanted_count; i++)
+        TRY(tflite_read_graph(reader, reader->wanted[i]));
+    tflite_settle_variables(reader->module);
     return FR_OK;
 }
 

@@ -6,6 +6,8 @@
 #include "formats/emit.h"
 #include "formats/tflite/flatbuffer.h"
 
+struct translation;
+
 struct operator_code {
     const char *name;
     const struct builtin *builtin; /* NULL if Ferrule lacks it */
@@ -18,6 +20,27 @@ struct file_buffer {
     void *aligned; /* a copy, once one has been needed */
 };
 
+/* What is known of a subgraph before it is read. */
+struct graph_use {
+    bool is_wanted; /* something leads to it; the other graphs stay empty */
+    bool is_read;
+    bool is_called; /* by a branch or a loop, which gives it these operands */
+    bool is_loop_body;
+    size_t operand_count;
+    struct file_tensor *const *operands;
+    /* For CALL_ONCE: it has become initial values, or else runs until `flag` is set. */
+    bool is_absorbed;
+    struct state *flag;
+};
+
+/* A resource, or the state of a variable tensor. Its first use makes it a variable. */
+struct state {
+    const char *name;
+    bool is_resource;
+    bool has_variable;
+    uint32_t variable;
+};
+
 struct reader {
     struct context *cx; /* its `error` is never NULL */
     struct module *module;
@@ -27,20 +50,26 @@ struct reader {
     struct operator_code *codes;
     size_t buffer_count;
     struct file_buffer *buffers;
-    struct flat_vector subgraphs;
     size_t expansion_allowance; /* bytes that compressed weights may still grow to */
 
-    /* The graphs that something leads to, in the order found. The rest stay empty. */
+    struct flat_vector subgraphs;
+    struct graph_use *graph_uses;
     size_t wanted_count;
-    uint32_t *wanted;
-    bool *is_wanted;
+    uint32_t *wanted; /* in the order found, so a caller comes before its callee */
+    int depth;        /* of the subgraphs that are being read within others */
+
+    size_t variable_capacity;
+    struct resource **resources; /* a hash table, once there is one */
 };
 
 struct file_tensor {
     struct value *value;
     struct flat_table table;
-    const char *unsupported; /* what Ferrule lacks for it; its type is then FR_TYPE_NONE */
-    bool is_defined;         /* it has a value at this point of the graph */
+    const char *unsupported;  /* what Ferrule lacks for it; its type is then FR_TYPE_NONE */
+    bool is_defined;          /* it has a value at this point of the graph */
+    struct flat_table blocks; /* its blockwise quantisation, until that has been applied */
+    struct state *state;      /* of a variable tensor */
+    struct state *resource;   /* that it is a handle of; its own value means nothing */
 };
 
 struct subgraph {
@@ -62,6 +91,8 @@ const char *tflite_text(struct reader *reader, struct flat_vector string);
  * `offset_slot` and the next. */
 struct flat_vector tflite_bytes(struct flat_table table, size_t slot, size_t offset_slot);
 
+fr_status tflite_check_graph_index(struct reader *reader, int64_t index);
+
 /* Has a subgraph read, if it has not been. */
 fr_status tflite_want_graph(struct reader *reader, int64_t index);
 
@@ -73,6 +104,9 @@ fr_status tflite_find_tensor(struct subgraph *subgraph, int32_t index, struct fi
 /* The shape that the file declares, with FR_DYNAMIC for what may change. */
 fr_shape tflite_declared_shape(const struct file_tensor *tensor);
 
+/* False for a tensor that the file calls a scalar for want of knowing its rank. */
+bool tflite_has_rank(const struct file_tensor *tensor);
+
 /* FR_TYPE_NONE for a type that Ferrule lacks. */
 fr_type tflite_type(uint8_t code);
 
@@ -82,9 +116,31 @@ fr_type tflite_type(uint8_t code);
 fr_status tflite_read_weights(struct reader *reader, struct file_buffer *buffer, unsigned bits,
                               struct flat_table sparsity, struct tensor *tensor);
 
+/* Replaces the value of a constant that is quantised in blocks with its numbers. */
+void tflite_apply_blocks(struct emitter *e, struct subgraph *subgraph, struct file_tensor *tensor);
+
 /* subgraph.c */
 
+/* Does nothing for a graph that has been read, or is being read. */
 fr_status tflite_read_graph(struct reader *reader, size_t index);
+
+/* Translates a subgraph in the place of a call to it. */
+fr_status tflite_inline_graph(struct translation *t, int32_t index);
+
+/* variables.c */
+
+/* The resource of that name, in any subgraph. */
+struct state *tflite_resource(struct translation *t, struct flat_vector container,
+                              struct flat_vector name);
+
+/* `declared` is what the file says of the shape; a variable's shape comes to admit all of those. */
+void tflite_read_state(struct emitter *e, struct reader *reader, struct state *state,
+                       const fr_shape *declared, struct value *output);
+void tflite_assign_state(struct emitter *e, struct reader *reader, struct state *state,
+                         const fr_shape *declared, struct value *value);
+
+/* Tells every node that reads or assigns a variable the shape that it came to have. */
+void tflite_settle_variables(struct module *module);
 
 /* builtins.c */
 

@@ -27,6 +27,8 @@ enum {
     QUANTIZATION_DIMENSION = QUANTIZATION_DETAILS + 2,
 };
 
+enum { RESOURCE = 13, BLOCKWISE_TAG = 2 };
+
 struct file_type {
     fr_type type;
     unsigned packed_bits;    /* constants of this type are unpacked to `type` */
@@ -47,7 +49,7 @@ static const struct file_type file_types[] = {
     [10] = {.type = FR_FLOAT64},
     [11] = {.unsupported = "type complex128"},
     [12] = {.type = FR_UINT64},
-    [13] = {.unsupported = "type resource"},
+    [RESOURCE] = {.type = FR_INT32},
     [14] = {.unsupported = "type variant"},
     [15] = {.type = FR_UINT32},
     [16] = {.type = FR_UINT16},
@@ -85,6 +87,10 @@ fr_shape tflite_declared_shape(const struct file_tensor *tensor) {
             shape.dims[i] = FR_DYNAMIC;
     }
     return shape;
+}
+
+bool tflite_has_rank(const struct file_tensor *tensor) {
+    return tensor->value->stated_shape.rank > 0 || flat_bool(tensor->table, TENSOR_HAS_RANK);
 }
 
 static fr_status read_shape(struct context *cx, struct flat_table table, struct value *value) {
@@ -151,9 +157,18 @@ static const char *what_is_unsupported(struct flat_table table, struct flat_tabl
         return type->unsupported;
     if (flat_index(table, TENSOR_EXTERNAL_BUFFER))
         return "its data in another file";
-    if (flat_byte(quantization, QUANTIZATION_DETAILS, 0))
+    uint8_t details = flat_byte(quantization, QUANTIZATION_DETAILS, 0);
+    if (details && !(details == BLOCKWISE_TAG && has_data))
         return "a custom or multi-axis quantisation";
     return NULL;
+}
+
+static fr_status add_state(struct reader *reader, struct file_tensor *tensor) {
+    tensor->state = REGION_NEW(reader->cx, &reader->scratch, struct state, 1);
+    if (!tensor->state)
+        return FR_ERROR_MEMORY;
+    tensor->state->name = tensor->value->name;
+    return FR_OK;
 }
 
 static fr_status read_tensor(struct reader *reader, struct file_tensor *tensor) {
@@ -174,6 +189,9 @@ static fr_status read_tensor(struct reader *reader, struct file_tensor *tensor) 
     value->tensor.type = tensor->unsupported ? FR_TYPE_NONE : type.type;
     TRY(read_shape(cx, table, value));
     TRY(read_quantization(reader, quantization, value));
+    if (flat_bool(table, TENSOR_IS_VARIABLE) && !tensor->unsupported)
+        return has_data ? FAIL(cx, FR_ERROR_MODEL, "it is both a variable and a constant")
+                        : add_state(reader, tensor);
     if (!has_data)
         return FR_OK;
 
@@ -186,6 +204,7 @@ static fr_status read_tensor(struct reader *reader, struct file_tensor *tensor) 
         value->tensor.data = (void *)reader->file.data;
         return FR_OK;
     }
+    tensor->blocks = flat_union(quantization, QUANTIZATION_DETAILS, BLOCKWISE_TAG);
     unsigned bits = type.packed_bits ? type.packed_bits : 8 * (unsigned)fr_type_size(type.type);
     return tflite_read_weights(reader, buffer, bits, sparsity, &value->tensor);
 }
@@ -209,7 +228,7 @@ fr_status tflite_read_tensors(struct subgraph *subgraph) {
             return FR_ERROR_MEMORY;
         tensor->value->name = name;
         tensor->value->source_index = (int64_t)i;
-        TRY(locate_error(cx, read_tensor(reader, tensor), "tensor %zu \"%.100s\"", i, name));
+        TRY(locate_error(cx, read_tensor(reader, tensor), "tensor %zu '%.100s'", i, name));
     }
     return FR_OK;
 }

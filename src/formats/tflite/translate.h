@@ -23,6 +23,7 @@ struct translation {
     struct file_tensor **input_tensors;
     size_t output_count;
     struct value **outputs;
+    struct file_tensor **output_tensors;
     struct value *tanh_output; /* see fused_clamp */
 };
 
@@ -60,6 +61,12 @@ static inline struct values all_outputs(const struct translation *t) {
 int32_t operand_rank(const struct translation *t, size_t index);
 int64_t operand_dimension(const struct translation *t, size_t index, int32_t axis);
 
+/* The tensors that hold the quantisation of results within the operator. */
+struct flat_vector operator_intermediates(const struct translation *t);
+
+/* Keeps `value` in an input that is a variable tensor, for later nodes and runs to read. */
+void update_operand(struct translation *t, size_t index, struct value *value);
+
 enum activation {
     ACTIVATION_NONE,
     ACTIVATION_RELU,
@@ -78,6 +85,12 @@ struct clamp fused_clamp(struct translation *t, size_t slot);
 /* A window of two dimensions from the slots that convolutions and pools start with: padding,
  * stride_w and stride_h. */
 struct window planar_window(struct translation *t);
+
+/* Whether float data meets quantised weights. */
+bool is_hybrid(const struct value *x, const struct value *weights);
+
+/* Gives the weights in a type that the products take with `x`. */
+struct value *weights_for(struct translation *t, struct value *x, struct value *weights);
 
 /* The int32 vector at that slot of the options, as a constant. */
 struct value *option_integers(struct translation *t, size_t slot);

@@ -2,6 +2,8 @@
 #include "base/limits.h"
 #include "base/sizes.h"
 #include "formats/tflite/reader.h"
+#include "ops/elementwise.h"
+#include "ops/movement.h"
 
 #include <string.h>
 
@@ -212,4 +214,45 @@ fr_status tflite_read_weights(struct reader *reader, struct file_buffer *buffer,
         return densify(reader, sparsity, stored, tensor);
     tensor->data = (void *)stored.data;
     return FR_OK;
+}
+
+/* Gives a constant's stored values as floats, with a row for each block. */
+static struct value *block_rows(struct emitter *e, struct subgraph *subgraph, int32_t index,
+                                int32_t length) {
+    struct file_tensor *tensor = NULL;
+    if (e->status == FR_OK)
+        e->status = tflite_find_tensor(subgraph, index, &tensor);
+    if (!tensor)
+        return &e->placeholder;
+    if (!value_is_constant(tensor->value) || tensor->unsupported)
+        EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "the blocks' scales or zero points are no constants");
+    struct value *floats =
+        emit(e, &op_cast, NULL, VALUES(tensor->value), emit_value(e, FR_FLOAT32));
+    return emit_reshape(e, floats, INTEGERS(-1, length));
+}
+
+void tflite_apply_blocks(struct emitter *e, struct subgraph *subgraph, struct file_tensor *tensor) {
+    enum { SCALES, ZERO_POINTS, BLOCK_SIZE };
+    struct flat_table blocks = tensor->blocks;
+    const fr_shape *shape = &tensor->value->tensor.shape;
+    int32_t size = flat_int(blocks, BLOCK_SIZE, 0);
+    if (size <= 0 || shape->rank == 0 || shape->dims[shape->rank - 1] % size != 0)
+        EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "blocks of %d do not divide the last axis of %s",
+                  (int)size, shape_text(shape).text);
+
+    struct value *rows = block_rows(e, subgraph, (int32_t)(tensor - subgraph->tensors), size);
+    int32_t zero_points = flat_int(blocks, ZERO_POINTS, 0);
+    if (zero_points > 0)
+        rows = emit_binary(e, BINARY_SUB, rows, block_rows(e, subgraph, zero_points, 1));
+    rows =
+        emit_binary(e, BINARY_MUL, rows, block_rows(e, subgraph, flat_int(blocks, SCALES, 0), 1));
+    struct value *dims = emit_constant(e, FR_INT64, &(fr_shape){1, {shape->rank}}, shape->dims);
+    struct value *numbers = emit(e, &op_reshape, NULL, VALUES(rows, dims), NULL);
+    if (e->status != FR_OK)
+        return;
+    numbers->name = tensor->value->name;
+    numbers->source_index = tensor->value->source_index;
+    numbers->stated_shape = *shape;
+    tensor->value = numbers;
+    tensor->blocks.position = 0;
 }
