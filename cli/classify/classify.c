@@ -8,6 +8,7 @@
 #include "commands.h"
 #include "console.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 enum { DEFAULT_TOP = 5 };
@@ -163,6 +164,15 @@ static bool prepare(struct classifier *classifier, fr_hint hint, fr_error *error
            image_input_scale(options, session->model, &classifier->input, error);
 }
 
+/* glibc would hand each image's buffers back to the kernel, and fault them in again for the next.
+ */
+static void keep_freed_memory(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
 bool classify_command(struct session *session, fr_error *error) {
     struct classifier classifier = {.session = session};
     classifier.has_failures = !list_images(&session->options->inputs, &classifier.paths);
@@ -170,6 +180,7 @@ bool classify_command(struct session *session, fr_error *error) {
     size_t threads = fr_core_threads(session->core), images = classifier.paths.count;
     bool ok = prepare(&classifier, images < threads ? FR_HINT_LATENCY : FR_HINT_THROUGHPUT, error);
     if (ok) {
+        keep_freed_memory();
         classifier.progress = progress_start();
         work_in_order(&(struct ordered_work){&classifier, next_job, process_job, deliver_job},
                       MIN(threads, images));

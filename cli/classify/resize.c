@@ -6,6 +6,7 @@
 
 /* A pixel and one spare number. */
 typedef float pixel_vector __attribute__((vector_size(4 * sizeof(float))));
+typedef int32_t level_vector __attribute__((vector_size(4 * sizeof(int32_t))));
 
 /* For each output position along an axis, the weights of `taps` input positions in a row. */
 struct filter {
@@ -24,8 +25,9 @@ static struct filter make_filter(size_t input, double extent, size_t output) {
         filter.firsts[i] = MIN((size_t)MAX(first, 0), input - taps);
         float *weights = filter.weights + i * taps, total = 0;
         for (size_t tap = 0; tap < taps; tap++) {
-            double weight = radius - fabs((double)(filter.firsts[i] + tap) - centre);
-            weights[tap] = (float)MAX(weight, 0);
+            double position = (double)(filter.firsts[i] + tap);
+            double nearness = radius - fabs(position - centre), coverage = extent - position;
+            weights[tap] = (float)(MAX(nearness, 0) * MIN(coverage, 1));
             total += weights[tap];
         }
         for (size_t tap = 0; tap < taps; tap++)
@@ -63,8 +65,9 @@ static void blend_columns(const float *restrict row, struct filter filter, size_
             memcpy(&pixel, source + RGB * tap, sizeof pixel);
             sum += weights[tap] * pixel;
         }
+        level_vector levels = __builtin_convertvector(sum, level_vector);
         for (ptrdiff_t c = 0; c < RGB; c++)
-            target[(ptrdiff_t)x * step + c] = (unsigned char)sum[c];
+            target[(ptrdiff_t)x * step + c] = (unsigned char)levels[c];
     }
 }
 
