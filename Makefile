@@ -25,8 +25,8 @@ CTEST = ctest --output-on-failure --no-tests=ignore -j $(JOBS) --test-dir
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = $(configure) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo install test test-slow test-keras test-asan test-tsan fuzz bench lint format clean help \
-        with-tests test-packages
+.PHONY: all demo demo-model install test test-slow test-keras test-asan test-tsan fuzz bench \
+        lint format clean help with-tests test-packages
 .NOTPARALLEL:
 
 all: ## build the libraries and the tool
@@ -35,6 +35,9 @@ all: ## build the libraries and the tool
 
 demo: all ## classify the bundled pictures with the bundled model
 	$(BUILD)/ferrule classify examples/shapes/shapes.tflite examples/shapes/pictures --top 2
+
+demo-model: $(VENV)/.has-test ## draw the demo's pictures and train its model again
+	$(PYTHON) -m examples.shapes.train
 
 install: all ## install under PREFIX, with pkg-config and CMake package files
 	cmake --install $(BUILD) --prefix $(PREFIX)
@@ -48,12 +51,13 @@ test-slow: with-tests $(VENV)/.has-slow ## run the slow tests
 	$(CTEST) $(BUILD) -L slow
 	$(PYTHON) -m pytest -m slow
 
-test-keras: all $(VENV)/.has-slow ## test a model of every keras.applications family
+test-keras: all $(VENV)/.has-slow ## compare every family of Keras models; too long for CI
 	FERRULE_ALL_FAMILIES=1 $(PYTHON) -m pytest -m slow tests/peers/test_models.py -k keras_
 
 test-asan: $(VENV)/.has-test ## run the quick C tests and the tool's tests under ASan and UBSan
 	@$(call compile,$(BUILD)/asan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=address$(,)undefined)
 	$(CTEST) $(BUILD)/asan -L quick
+	FERRULE_BUILD=$(FERRULE_BUILD)/asan $(PYTHON) -m pytest tests/cli
 
 test-tsan: $(VENV)/.has-test ## run the tests of threads under TSan
 	@$(call compile,$(BUILD)/tsan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=thread)
@@ -72,6 +76,7 @@ lint: $(VENV)/.has-lint ## check formatting, includes and types, and run the lin
 	@tools/install-packages $(LINT_PACKAGES)
 	@$(call configure,$(BUILD),-DFERRULE_TESTS=ON)
 	@clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) tools/check_includes.py
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
@@ -87,7 +92,7 @@ clean: ## remove the build folder
 	rm -rf $(BUILD)
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile
 
 , := ,
 
