@@ -8,7 +8,7 @@ static const struct {
 } members[BINARY_KIND_COUNT] = {
     [BINARY_ADD] = {"Add", ALL_NUMBERS | BOOLS},
     [BINARY_SUB] = {"Sub", ALL_NUMBERS},
-    [BINARY_MUL] = {"Mul", ALL_NUMBERS | BOOLS},
+    [BINARY_MUL] = {"Mul", ALL_NUMBERS | BOOLS | COMPLEX_NUMBERS},
     [BINARY_DIV] = {"Div", ALL_NUMBERS},
     [BINARY_MAX] = {"Max", ALL_NUMBERS | BOOLS},
     [BINARY_MIN] = {"Min", ALL_NUMBERS | BOOLS},
@@ -165,6 +165,26 @@ static void integer_run(const void *argument, size_t row, size_t first, size_t c
     store_integers(binary->call->outputs[0], first, 1, count, a);
 }
 
+static void complex_product_run(const void *argument, size_t row, size_t first, size_t count) {
+    (void)row;
+    const struct binary *binary = argument;
+    const float *left = binary->call->inputs[0]->data;
+    const float *right = binary->call->inputs[1]->data;
+    float *products = binary->call->outputs[0]->data;
+    for (size_t i = first; i < first + count; i++) {
+        const float *a = left + 2 * view_offset(&binary->views[0], i);
+        const float *b = right + 2 * view_offset(&binary->views[1], i);
+        products[2 * i] = (float)((double)a[0] * b[0] - (double)a[1] * b[1]);
+        products[2 * i + 1] = (float)((double)a[0] * b[1] + (double)a[1] * b[0]);
+    }
+}
+
+static run_function *run_for(const struct tensor *input) {
+    if (input->type == FR_COMPLEX64)
+        return complex_product_run;
+    return holds_integers(input) ? integer_run : number_run;
+}
+
 static fr_status compute_binary(struct context *cx, const struct op_call *call) {
     const struct binary_attributes *attributes = call->attributes;
     const struct tensor *output = call->outputs[0];
@@ -177,8 +197,7 @@ static fr_status compute_binary(struct context *cx, const struct op_call *call) 
         binary.views[i] = view_broadcast(&call->inputs[i]->shape, &output->shape);
         view_simplify(&binary.views[i], NULL);
     }
-    for_each_run(call->team, 1, tensor_count(output), 6,
-                 holds_integers(call->inputs[0]) ? integer_run : number_run, &binary);
+    for_each_run(call->team, 1, tensor_count(output), 6, run_for(call->inputs[0]), &binary);
     if (atomic_load(&undefined))
         return FAIL(cx, FR_ERROR_ARGUMENT, "an integer is %s",
                     divides(binary.kind) ? "divided by zero" : "raised to a negative power");

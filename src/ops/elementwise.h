@@ -68,7 +68,7 @@ extern const struct op op_binary;
 enum binary_kind {
     BINARY_ADD,
     BINARY_SUB,
-    BINARY_MUL,
+    BINARY_MUL, /* also of complex numbers, which are not clamped */
     BINARY_DIV, /* integers round towards zero */
     BINARY_MAX,
     BINARY_MIN,

@@ -59,6 +59,8 @@ static unsigned number_kind(const struct tensor *tensor) {
         return FLOATS;
     if (tensor->type == FR_BOOL)
         return BOOLS;
+    if (tensor->type == FR_COMPLEX64)
+        return COMPLEX_NUMBERS;
     return type_is_integer(tensor->type) && tensor->type != FR_UINT64 ? INTEGERS : 0;
 }
 

@@ -25,6 +25,7 @@ enum number_kinds {
     QUANTIZED = 1 << 1, /* per tensor */
     INTEGERS = 1 << 2,  /* but for uint64 */
     BOOLS = 1 << 3,
+    COMPLEX_NUMBERS = 1 << 4,
     REAL_NUMBERS = FLOATS | QUANTIZED,
     ALL_NUMBERS = FLOATS | QUANTIZED | INTEGERS,
 };
