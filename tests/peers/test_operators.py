@@ -24,9 +24,9 @@ PAIRS = [
 def targets():
     *weaker, best = native.available_isas()
     return {
-        "REFERENCE": (native.Core(1), "REFERENCE"),
-        **{f"CPU ({isa})": (native.Core(1, isa), "CPU") for isa in weaker},
-        f"CPU ({best}, 3 threads)": (native.Core(3), "CPU"),
+        "REFERENCE": ("REFERENCE", native.Core(1)),
+        **{f"CPU ({isa})": ("CPU", native.Core(1, isa)) for isa in weaker},
+        f"CPU ({best})": ("CPU", native.Core(1), native.Core(3)),
     }
 
 

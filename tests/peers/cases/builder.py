@@ -5,6 +5,7 @@ It draws from three seeded streams. Running it again with other `sizes` or `data
 same `structure`, gives further inputs for the same model.
 """
 
+import itertools
 import math
 import zlib
 from collections.abc import Callable
@@ -76,6 +77,9 @@ class Builder:
         self.constant_operands = seed % 3 != 2
         # For the values of operands, which can change from run to run unless they are constant.
         self.free = self.structure if self.constant_operands else self._data
+        # Some cases have one count of channels that is large enough for blocking and threads.
+        self._channel_counts = itertools.count()
+        self._large_one = self.between(0, 1) if seed % 5 == 4 else None
 
         self.model = tflite.Model(data_beyond=seed % 7 == 6)
         self.graph = self.model.graph()
@@ -83,6 +87,7 @@ class Builder:
         self.reals = []  # tensors to quantise by their range
         self.weight_axes = {}  # the axis of each weight tensor's channels; None: one scale
         self.biases = {}  # each one's input and weights
+        self.bias_type = "int64" if mode == "q16" else "int32"
         self.compound = False  # its result is rounded several times, so errors can pass one step
         GENERATORS[name].build(self)
         main = self.model.graphs[0]
@@ -113,6 +118,8 @@ class Builder:
 
     def channels(self):
         """Around the widths of vectors and tiles."""
+        if next(self._channel_counts) == self._large_one:
+            return self.pick(64, 96, 130, 257, 520)
         return self.pick(1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 67)
 
     def size(self, low=1, high=5):

@@ -161,12 +161,15 @@ class Case:
         request = model.compile(device).request()
         return [array for run in self.runs for array in self._call_ferrule(request, run)]
 
-    def fault(self, core, device):
-        """Says how Ferrule differs from LiteRT, unless it agrees with one set of its kernels."""
+    def fault(self, device, core, *other_cores):
+        """Says how Ferrule differs from LiteRT, unless it agrees with one set of its kernels. On
+        the other cores it must give the same bits."""
         try:
-            outputs = self.run_ferrule(core, device)
+            outputs, *repeats = (self.run_ferrule(c, device) for c in (core, *other_cores))
         except native.FerruleError as error:
             return str(error)
+        if any([a.tobytes() for a in again] != [a.tobytes() for a in outputs] for again in repeats):
+            return "the result depends on the number of threads"
         if all(self.difference(outputs, answer) for answer in self.answers()):
             return self.difference(outputs, next(self.answers()))
         return None

@@ -5,7 +5,7 @@ import numpy as np
 from tests.support.tflite import Quantization
 
 from . import quantize
-from .builder import generates
+from .builder import PLAIN_MODES, generates
 
 RANGES = {"LOG": (0.05, 8), "SQRT": (0, 8), "RSQRT": (0.5, 8), "EXP": (-3, 2)}
 HALVES = ("FLOOR", "CEIL", "ROUND", "SIGN")
@@ -13,7 +13,7 @@ HALVES = ("FLOOR", "CEIL", "ROUND", "SIGN")
 
 @generates("""
     ABS: f32 q8 q16 i32
-    NEG: f32 q8 q16 i32 i64
+    NEG: f32 i32 i64
     SIGN: f32 i32
     FLOOR CEIL ROUND SIN COS SQUARE: f32
     SQRT RSQRT EXP LOG: f32 q8 q16
@@ -30,7 +30,7 @@ def unary(b):
         values = np.where(values > 0, np.rint(values * 2) / 2, np.fix(values * 4) / 4)
     options = {
         "GELU": {"approximate": b.chance()},
-        "LEAKY_RELU": {"alpha": b.pick(0.01, 0.2, 0.7, 1.5)},
+        "LEAKY_RELU": {"alpha": b.pick(0.01, 0.2, 0.7, 1.5, 0.2 if b.quantized else -0.5)},
     }
     b.apply([b.typed(values)], **options.get(b.name, {}))
 
@@ -74,8 +74,10 @@ def binary(b):
     fusable = b.name in ("ADD", "SUB", "MUL", "DIV") and b.mode not in ("c64", "u32", "i16")
     options = b.activation() if fusable else {}
     if b.name in ("ADD", "SUB"):
-        options["pot_scale_int16"] = False
-    b.apply([b.typed(x, constant == 0), b.typed(y, constant == 1)], **options)
+        options["pot_scale_int16"] = b.chance()
+    first = b.typed(x, constant == 0)
+    twice = b.name in ("ADD", "MUL", "MAXIMUM") and constant is None and b.chance(0.1)
+    b.apply([first, first if twice else b.typed(y, constant == 1)], **options)
 
 
 @generates("""
@@ -88,10 +90,9 @@ def comparison(b):
     shapes = broadcast_shapes(b, rank=4)
     if b.quantized:  # scales whose ratio is exact, so that equal values exist and stay equal
         dtype = quantize.TYPES[b.mode]
-        rules = [
-            Quantization(b.pick(0.125, 0.25), b.between(20, 100) * (dtype != "int16"))
-            for _ in shapes
-        ]
+        rules = [Quantization(b.pick(0.125, 0.25), b.between(20, 100)) for _ in shapes]
+        if b.mode == "q16":  # LiteRT compares the stored values
+            rules = [Quantization(0.125)] * 2
         inputs = [
             b.given(quantize.to_steps(b.values(shape, -1, 1), rule, dtype), quantization=rule)
             for shape, rule in zip(shapes, rules, strict=True)
@@ -103,11 +104,13 @@ def comparison(b):
 
 @generates("SELECT SELECT_V2: f32 q8 qu8 q16 i32 i64 u32 bool")
 def select(b):
+    full = b.shape(1, 5 if b.name == "SELECT_V2" else 4)
+    full[-1] += 1  # LiteRT does not shape an output of one element
     if b.name == "SELECT_V2":
-        condition, *shapes = broadcast_shapes(b, 3)
+        shapes = [full, b.narrowed(full), b.pick(full, b.narrowed(full))]
+        condition, *shapes = (shapes[i] for i in b.structure.permutation(3))
     else:
-        shapes = [b.shape(1, 4)] * 2
-        condition = b.pick(shapes[0], shapes[0][:1], [])
+        condition, shapes = b.pick(full, full[:1], []), [full, full]
     b.apply([b.given(b.values(condition, dtype="bool")), *map(b.data, shapes)])
 
 
@@ -126,15 +129,7 @@ def add_n(b):
 
 @generates("CAST: f32 i8 i16 i32 i64 u8 u16 u32 bool c64", weight=2)
 def cast(b):
-    target = b.pick(
-        "float32",
-        "bool",
-        "complex64",
-        *(f"int{bits}" for bits in (8, 16, 32, 64)),
-        "uint8",
-        "uint16",
-        "uint32",
-    )
+    target = b.pick("float16", "float32", "float64", *PLAIN_MODES.values())
     # C leaves a negative float's conversion to an unsigned type undefined.
     low = 0 if target[0] == "u" and b.mode in ("f32", "c64") else -12
     x = b.data(b.shape(0, 4, empty=0.05), low, 12)

@@ -36,6 +36,14 @@ def batch(b):
     return b.size(1, 3) if b.chance(0.3) else 1
 
 
+def _finish(b):
+    """The options for what follows the sums: the type of a 16x8 bias, and the activation."""
+    if b.mode == "q16" and b.chance(0.3):
+        b.bias_type = "int32"
+        return {"quantized_bias_type": tflite.type_code("int32"), **b.activation()}
+    return b.activation()
+
+
 @generates("CONV_2D: f32 f16 sparse dyn8 dyn4 q8 q4 qu8 q16", weight=4)
 def conv(b):
     kernel, sizes, options = window(b)
@@ -43,7 +51,7 @@ def conv(b):
     inputs, outputs = b.channels(), b.channels() * groups
     x = b.data([batch(b), *sizes, inputs * groups], b.pick(-3, 0))
     weights = b.weights([outputs, *kernel, inputs])
-    b.apply([x, weights, b.bias(x, weights, outputs)], **options, **b.activation())
+    b.apply([x, weights, b.bias(x, weights, outputs)], **options, **_finish(b))
 
 
 @generates("DEPTHWISE_CONV_2D: f32 f16 dyn8 q8 q4 qu8 q16", weight=4)
@@ -77,7 +85,7 @@ def transpose_conv(b):
     x, weights = b.data([count, *sizes, inputs]), b.weights([outputs, *kernel, inputs])
     bias = [b.bias(x, weights, outputs)] if b.chance(0.7) else []
     shape = b.operand([count, *output_sizes, outputs])
-    b.apply([shape, weights, x, *bias], **options, **b.activation())
+    b.apply([shape, weights, x, *bias], **options, **_finish(b))
 
 
 @generates("CONV_3D: f32", weight=2)
@@ -110,12 +118,12 @@ def fully_connected(b):
     if b.mode == "sparse" and b.chance():
         weights = _sparse_matrix(b, outputs, inputs)
     elif b.mode == "dyn4" and b.chance(0.3):
-        x.shape, weights = _blockwise(b, x, outputs)
+        weights = _blockwise(b, x, outputs)
     else:
         weights = b.weights([outputs, inputs])
     bias = b.pick([], [None]) if b.chance(0.25) else [b.bias(x, weights, outputs)]
     options = {"keep_num_dims": keep, "asymmetric_quantize_inputs": b.chance()}
-    b.apply([x, weights, *bias], **options, **b.activation())
+    b.apply([x, weights, *bias], **options, **_finish(b))
 
 
 def _sparse_matrix(b, rows, columns):
@@ -133,14 +141,15 @@ def _sparse_matrix(b, rows, columns):
 
 
 def _blockwise(b, x, outputs):
-    """Gives `x` whole blocks, and gives its shape and int4 weights with a scale for each block."""
+    """Reshapes `x` to whole blocks, and gives int4 weights with a scale for each block."""
     size, blocks = b.pick(32, 64), b.between(1, 3)
     b.feeds[x] = b.values([b.size(), size * blocks])
+    x.shape = b.feeds[x].shape
     # Powers of two, since XNNPACK rounds the scales to bfloat16.
     scales = b.graph.constant(2.0 ** b.structure.integers(-7, -4, (outputs, blocks)), "float16")
     steps = b.source(True).integers(-8, 8, (outputs, size * blocks))
     rule = tflite.BlockQuantization(scales, size)
-    return b.feeds[x].shape, b.graph.constant(steps, "int4", quantization=rule)
+    return b.graph.constant(steps, "int4", quantization=rule)
 
 
 @generates("BATCH_MATMUL: f32 f16 dyn8 q8 q16", weight=3)

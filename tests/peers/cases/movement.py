@@ -22,7 +22,9 @@ def reshape(b):
     target = [math.prod(shape[:cut]), *[1] * b.between(0, 2), *shape[cut:][::-1]]
     if 0 not in target and b.chance():
         target[0] = -1
-    if b.chance(0.3):
+    if b.chance(0.1):  # as old files write a scalar's shape
+        b.apply([b.data([1] * len(shape))], new_shape=[0])
+    elif b.chance(0.3):
         b.apply([b.data(shape)], new_shape=target)
     else:
         b.apply([b.data(shape), b.operand(target)])
@@ -137,6 +139,9 @@ def strided_slice(b):
     if set(kinds) == {"range"} and b.chance(0.15):  # the ends are lengths
         rows = [[b.free.integers(0, 2), b.free.integers(1, 3), 1] for _ in rows]
         options = {"offset": True}
+    elif kinds[-1] == "range" and len(rows) > 1 and b.chance(0.2):  # the last axis is left out
+        rows.pop()
+        options = {name: mask & ~(1 << len(rows)) for name, mask in options.items()}
     b.apply([b.data(shape), *map(b.operand, zip(*rows, strict=True))], **options)
 
 

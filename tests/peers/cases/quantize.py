@@ -101,5 +101,5 @@ def plan(builder, ranges):
             planned[tensor] = TYPES[mode], quantization
         for tensor, (x, weights) in builder.biases.items():
             scale = np.float32(planned[x][1].scale * planned[weights][1].scale)
-            planned[tensor] = "int64" if mode == "q16" else "int32", Quantization(scale)
+            planned[tensor] = builder.bias_type, Quantization(scale)
     return planned
