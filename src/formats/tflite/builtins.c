@@ -15,14 +15,16 @@ extern const struct builtin_family tflite_recurrent;
 extern const struct builtin_family tflite_elementwise;
 extern const struct builtin_family tflite_indexing;
 extern const struct builtin_family tflite_linear;
+extern const struct builtin_family tflite_lookups;
 extern const struct builtin_family tflite_movement;
 extern const struct builtin_family tflite_normalization;
 extern const struct builtin_family tflite_spatial;
 
 static const struct builtin_family *const families[] = {
-    &tflite_arrays,    &tflite_audio,     &tflite_control,       &tflite_detection,
-    &tflite_mediapipe, &tflite_recurrent, &tflite_elementwise,   &tflite_indexing,
-    &tflite_linear,    &tflite_movement,  &tflite_normalization, &tflite_spatial,
+    &tflite_arrays,    &tflite_audio,     &tflite_control,     &tflite_detection,
+    &tflite_mediapipe, &tflite_recurrent, &tflite_elementwise, &tflite_indexing,
+    &tflite_linear,    &tflite_lookups,   &tflite_movement,    &tflite_normalization,
+    &tflite_spatial,
 };
 
 enum { CODE_BYTE, CODE_CUSTOM_NAME, CODE_VERSION, CODE_NUMBER };

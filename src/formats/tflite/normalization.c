@@ -8,11 +8,6 @@ static struct value *apply(struct emitter *e, struct unary_attributes attributes
     return emit(e, &op_unary, &attributes, VALUES(x), NULL);
 }
 
-static struct value *combine(struct emitter *e, enum binary_kind kind, struct value *a,
-                             struct value *b, struct value *output) {
-    return emit(e, &op_binary, &(struct binary_attributes){kind, NO_CLAMP}, VALUES(a, b), output);
-}
-
 static void l2_normalization(struct translation *t) {
     struct emitter *e = t->e;
     const float least_norm = 1e-6F;
@@ -20,7 +15,7 @@ static void l2_normalization(struct translation *t) {
     struct value *x = emit_as_float(e, t->inputs[0]);
     struct value *sum =
         emit(e, &op_reduce, &(struct reduce_attributes){REDUCE_SUM, true},
-             VALUES(combine(e, BINARY_MUL, x, x, NULL), emit_integers(e, INTEGERS(-1))), NULL);
+             VALUES(emit_binary(e, BINARY_MUL, x, x), emit_integers(e, INTEGERS(-1))), NULL);
     struct value *norm = apply(e, (struct unary_attributes){.kind = UNARY_SQRT}, sum);
     norm = apply(e, (struct unary_attributes){UNARY_CLAMP, least_norm, INFINITY}, norm);
     bool is_float = x == t->inputs[0];
@@ -57,12 +52,13 @@ static void fake_quant(struct translation *t) {
     const float high = (steps - zero_step) * scale;
 
     struct value *x = apply(e, (struct unary_attributes){UNARY_CLAMP, low, high}, t->inputs[0]);
-    x = combine(e, BINARY_SUB, x, emit_float(e, low), NULL);
-    x = combine(e, BINARY_MUL, x, emit_float(e, 1 / scale), NULL);
-    x = combine(e, BINARY_ADD, x, emit_float(e, 0.5F), NULL);
+    x = emit_binary(e, BINARY_SUB, x, emit_float(e, low));
+    x = emit_binary(e, BINARY_MUL, x, emit_float(e, 1 / scale));
+    x = emit_binary(e, BINARY_ADD, x, emit_float(e, 0.5F));
     x = apply(e, (struct unary_attributes){.kind = UNARY_FLOOR}, x);
-    x = combine(e, BINARY_MUL, x, emit_float(e, scale), NULL);
-    combine(e, BINARY_ADD, x, emit_float(e, low), t->outputs[0]);
+    x = emit_binary(e, BINARY_MUL, x, emit_float(e, scale));
+    emit(e, &op_binary, &(struct binary_attributes){BINARY_ADD, NO_CLAMP},
+         VALUES(x, emit_float(e, low)), t->outputs[0]);
 }
 
 static void cumsum(struct translation *t) {
