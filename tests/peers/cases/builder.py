@@ -88,6 +88,7 @@ class Builder:
         self.weight_axes = {}  # the axis of each weight tensor's channels; None: one scale
         self.biases = {}  # each one's input and weights
         self.bias_type = "int64" if mode == "q16" else "int32"
+        self.plan = None  # each tensor's type and quantisation, where the usual rules do not fit
         self.compound = False  # its result is rounded several times, so errors can pass one step
         GENERATORS[name].build(self)
         main = self.model.graphs[0]

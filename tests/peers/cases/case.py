@@ -55,7 +55,7 @@ class Case:
             if self.declares_resizing and -1 in _varying(seen):
                 tensor.signature = _varying(seen)
                 tensor.shape = [abs(n) for n in tensor.signature]
-        if planned := quantize.plan(builder, ranges):
+        if planned := builder.plan or quantize.plan(builder, ranges):
             self._quantize(planned)
         self.data = self.model.to_bytes()
 

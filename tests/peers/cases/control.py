@@ -69,7 +69,8 @@ def loop(b, limit, x, y, depth):
         if step == "grow":
             first = same(b, "CONCATENATION", [first, second], axis=0)
         elif step == "swap":
-            first, second = second, first
+            # Not bare: LiteRT would copy one over the other.
+            first, second = same(b, "NEG", [second]), same(b, "NEG", [first])
         else:
             first = arithmetic(b, first, second)
         body.outputs = [same(b, "ADD", [count, b.given(np.int32(1), True)]), end, first, second]

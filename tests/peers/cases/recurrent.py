@@ -25,7 +25,8 @@ def _sequence(b, batch, features):
     """Gives the shape of the operator's input, and the options that say how it is laid out."""
     if "SEQUENCE" not in b.name:
         return [batch, features], {}
-    time_major = b.chance()
+    # In dynamic range, LiteRT runs a time-major bidirectional RNN's sequence many times over.
+    time_major = b.chance() and (b.name, b.mode) != ("BIDIRECTIONAL_SEQUENCE_RNN", "dyn8")
     return [*[b.between(1, 6), batch][:: 1 if time_major else -1], features], {
         "time_major": time_major
     }
@@ -37,11 +38,8 @@ def _common_options(b):
 
 
 def _both_ways(b, inputs, options):
-    # LiteRT merges a batch-major LSTM wrongly, and crashes on a time-major dynamic-range RNN.
-    if b.name.endswith("LSTM"):
-        merge = b.chance() and options["time_major"]
-    else:
-        merge = b.chance() and not (options["time_major"] and b.mode == "dyn8")
+    # LiteRT merges a batch-major LSTM's outputs wrongly.
+    merge = b.chance() and (options["time_major"] or b.name.endswith("RNN"))
     b.apply(inputs, *(b.result() for _ in range(2 - merge)), merge_outputs=merge, **options)
 
 
@@ -117,59 +115,46 @@ def lstm(b):
         _both_ways(b, [x, *weights(), *weights(), *states(), *states(), *auxiliary], options)
         return
     inputs = [x, *weights(), *states()]
-    if normalized := b.chance(0.3):
+    if b.chance(0.3):
         inputs += [None if coupled and not i else _vector(b, cells, 0.2, 0.8) for i in range(4)]
     elif b.chance():
         inputs += [None] * 4
-    y = b.apply(inputs, **options)
+    b.apply(inputs, **options)
     if b.quantized:
-        _to_integer_lstm(b, b.graph.operators[-1], y, normalized)
+        _plan_integer_lstm(b, b.graph.operators[-1])
 
 
-def _set(b, tensor, dtype, rule):
-    """Quantises a tensor now, in a way that ranges alone do not give."""
-    if tensor is None:
-        return
-    tensor.dtype, tensor.quantization = dtype, rule
-    if tensor.data is not None:
-        tensor.data = quantize.to_steps(tensor.data, rule, dtype)
-    elif tensor in b.feeds:
-        b.feeds[tensor] = quantize.to_steps(b.feeds[tensor], rule, dtype)
+def _symmetric(tensors, dtype):
+    return {
+        tensor: (dtype, Quantization(np.abs(tensor.data).max() / np.iinfo(dtype).max))
+        for tensor in filter(None, tensors)
+    }
 
 
-def _symmetric(b, tensor, dtype):
-    if tensor is not None:
-        _set(b, tensor, dtype, Quantization(np.abs(tensor.data).max() / np.iinfo(dtype).max))
-
-
-def _to_integer_lstm(b, op, y, normalized):
+def _plan_integer_lstm(b, op):
     """int8 inputs, outputs and matrices, and an int16 cell."""
-    b.reals, b.weight_axes, b.compound = [], {}, True
-    op.options["fused_activation_function"] = tflite.TANH
     inputs = op.inputs + [None] * (24 - len(op.inputs))
-    x, matrices, biases, norms = inputs[0], inputs[1:5], inputs[12:16], inputs[20:24]
+    x, projection, norms = inputs[0], inputs[16], inputs[20:24]
     hidden = Quantization(1 / 120, b.between(-5, 5))
-    output = Quantization(1 / 60, b.between(-9, 9)) if inputs[16] else hidden
-    _set(b, x, "int8", quantize.covering(-1, 1.3, "int8"))
-    for tensor in (y, inputs[18]):
-        _set(b, tensor, "int8", output)
-    _set(b, inputs[19], "int16", Quantization(2.0 ** -b.between(10, 12)))
-    for tensor in [*inputs[1:9], inputs[16]]:
-        _symmetric(b, tensor, "int8")
-    for tensor in [*inputs[9:12], *norms]:
-        _symmetric(b, tensor, "int16")
-    for matrix, bias, norm in zip(matrices, biases, norms, strict=True):
+    output = Quantization(1 / 60, b.between(-9, 9)) if projection else hidden
+    plan = {
+        x: ("int8", quantize.covering(-1, 1.3, "int8")),
+        **dict.fromkeys([op.outputs[0], inputs[18]], ("int8", output)),
+        inputs[19]: ("int16", Quantization(2.0 ** -b.between(10, 12))),
+        **_symmetric([*inputs[1:9], projection], "int8"),
+        **_symmetric([*inputs[9:12], *norms], "int16"),
+    }
+    scales = {tensor: rule.scale for tensor, (_, rule) in plan.items()}
+    for matrix, bias, norm in zip(inputs[1:5], inputs[12:16], norms, strict=True):
         if bias:
-            scale = (
-                norm.quantization.scale / 1024
-                if normalized
-                else matrix.quantization.scale * x.quantization.scale
-            )
-            _set(b, bias, "int32", Quantization(scale))
+            scale = scales[norm] / 1024 if norm else scales[matrix] * scales[x]
+            plan[bias] = "int32", Quantization(scale)
     if inputs[17]:
-        _set(b, inputs[17], "int32", Quantization(inputs[16].quantization.scale * hidden.scale))
+        plan[inputs[17]] = "int32", Quantization(scales[projection] * hidden.scale)
     gates = [b.graph.tensor([0], "int16", quantization=Quantization(2**-12)) for _ in range(4)]
     op.intermediates = [*gates, b.graph.tensor([0], "int8", quantization=hidden)]
+    op.options["fused_activation_function"] = tflite.TANH
+    b.plan, b.compound = plan, True
 
 
 @generates("SVDF: f32 dyn8 q8", weight=2)
@@ -183,10 +168,10 @@ def svdf(b):
     options = {"fused_activation_function": activation, "asymmetric_quantize_inputs": b.chance()}
     y = b.apply([x, feature, time, bias, state], rank=rank, **options)
     if b.quantized:
-        b.reals, b.weight_axes = [], {}
-        _set(b, x, "int8", quantize.covering(-1, 1.3, "int8"))
-        _set(b, y, "int8", quantize.covering(-b.pick(0, 3), 3, "int8"))
-        _set(b, state, "int16", Quantization(2**-10))
-        _symmetric(b, feature, "int8")
-        _set(b, time, "int16", Quantization(2**-10))
-        _set(b, bias, "int32", Quantization(2**-20))
+        b.plan = {
+            x: ("int8", quantize.covering(-1, 1.3, "int8")),
+            y: ("int8", quantize.covering(-b.pick(0, 3), 3, "int8")),
+            **_symmetric([feature], "int8"),
+            **dict.fromkeys([state, time], ("int16", Quantization(2**-10))),
+            **({bias: ("int32", Quantization(2**-20))} if bias else {}),
+        }
