@@ -60,8 +60,10 @@ def rnn(b):
         return
     inputs += cell(units[1])
     auxiliary = [None] * 3
-    if b.chance(0.4):  # with no weights, the second input feeds the backward cell
-        weights = [_matrix(b, n, features) for n in units] if b.chance() else [None, None]
+    if b.chance(0.4):
+        # With no weights, the second input feeds the backward cell (in LiteRT, if time-major).
+        bare = b.chance() and options["time_major"]
+        weights = [None if bare else _matrix(b, n, features) for n in units]
         auxiliary = [b.data(shape, -1, 1), *weights]
     _both_ways(b, inputs + auxiliary, options)
 
