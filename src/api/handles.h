@@ -89,7 +89,8 @@ fr_status request_init(struct context *cx, fr_request *request, fr_compiled_mode
                        struct job_group *group);
 void request_clear(struct context *cx, fr_request *request);
 
-/* Queues a request that has begun. `finish` of its group gets `callback` and `user_data`. */
+/* Queues a request that has begun; the thread must be in the host's floating-point mode. `finish`
+ * of its group gets `callback` and `user_data`. */
 fr_status request_submit(struct context *cx, fr_request *request, void (*callback)(void),
                          void *user_data);
 

@@ -99,7 +99,7 @@ fr_request *fr_queue_request(fr_queue *queue, size_t index) {
 
 static fr_status submit(const fr_queue *queue, fr_request *request, void *job_data,
                         fr_error *error) {
-    struct context cx = {.error = error, .host_float_mode = float_mode_current()};
+    struct context cx = {.error = error};
     return request_submit(&cx, request, (void (*)(void))queue->options.callback, job_data);
 }
 
@@ -161,8 +161,8 @@ fr_status fr_queue_wait_all(fr_queue *queue, int64_t timeout_ns, fr_error *error
 }
 
 void fr_queue_cancel(fr_queue *queue) {
-    for (size_t i = 0; queue && i < queue->group.count; i++)
-        job_cancel(queue->group.jobs[i]);
+    if (queue)
+        group_cancel(&queue->group);
 }
 
 size_t fr_queue_dispatch(fr_queue *queue) {

@@ -42,6 +42,7 @@ void request_run_job(struct job *job) {
     fr_request *request = CONTAINER_OF(job, fr_request, job);
     fr_error *result = &job->report.result;
     struct context cx = {&request->compiled->core->heap, result, job->report.host_float_mode};
+    legacy_float_mode_set(job->report.host_legacy_float_mode);
     result->status = in_pool(&cx, request, frame_run);
     if (result->status == FR_OK)
         result->message[0] = '\0';
@@ -50,7 +51,8 @@ void request_run_job(struct job *job) {
 fr_status request_submit(struct context *cx, fr_request *request, void (*callback)(void),
                          void *user_data) {
     struct job_report *report = &request->job.report;
-    report->host_float_mode = cx->host_float_mode;
+    report->host_float_mode = float_mode_current();
+    report->host_legacy_float_mode = legacy_float_mode_current();
     report->callback = callback;
     report->user_data = user_data;
     set_deadline(request);
@@ -130,7 +132,7 @@ fr_status fr_request_run(fr_request *request, fr_error *error) {
 fr_status fr_request_start(fr_request *request, fr_request_callback *callback, void *user_data,
                            fr_error *error) {
     REQUIRE(error, request);
-    struct context cx = {.error = error, .host_float_mode = float_mode_current()};
+    struct context cx = {.error = error};
     if (request->job.group->methods != &methods)
         return FAIL(&cx, FR_ERROR_ARGUMENT, "the request is a queue's: use fr_queue_start_request");
     TRY(job_begin(&cx, &request->job, false));

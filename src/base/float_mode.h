@@ -21,6 +21,20 @@ static inline void float_mode_set(float_mode mode) {
     __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
 }
 
+/* The x87 unit's control. The library never computes there, but fegetround reads it, so a worker
+ * takes it over from the host's thread for the sake of callbacks. */
+static inline float_mode legacy_float_mode_current(void) {
+    uint16_t control;
+    __asm__ volatile("fnstcw %0" : "=m"(control));
+    return control;
+}
+
+static inline void legacy_float_mode_set(float_mode mode) {
+    uint16_t control = (uint16_t)mode;
+    if (control != legacy_float_mode_current())
+        __asm__ volatile("fnclex; fldcw %0" : : "m"(control)); /* an old flag must not trap */
+}
+
 #else
 #error "Ferrule has no floating-point control for this processor"
 #endif

@@ -19,6 +19,7 @@ static inline bool job_is_idle(const struct job *job) {
 bool group_is_idle(const struct job_group *group);
 
 fr_status job_begin_locked(struct context *cx, struct job *job);
+void group_cancel_locked(struct job_group *group);
 
 /* Lets go of the lock meanwhile. Gives false if the callback forked and this is the child. */
 bool group_finish_parked(struct job_group *group);

@@ -116,6 +116,23 @@ static void enqueue(struct job *job) {
     append(&schedule->first_queued, &schedule->last_queued, job);
 }
 
+void job_promote_stopped(struct pool *pool, int64_t now) {
+    struct schedule *schedule = &pool->schedule;
+    struct job *others = NULL;
+    struct job *last_other = NULL;
+    struct job *unsorted = schedule->first_queued;
+    schedule->first_queued = NULL;
+    while (unsorted) {
+        struct job *job = take_first(&unsorted);
+        if (team_stopped_at(&job->team, now))
+            append(&schedule->first_queued, &schedule->last_queued, job);
+        else
+            append(&others, &last_other, job);
+    }
+    while (others)
+        enqueue(take_first(&others));
+}
+
 bool pool_has_free_worker(struct pool *pool) {
     const struct schedule *schedule = &pool->schedule;
     return schedule->worker_count > schedule->workers_in[WORKER_BLOCKED] || pool_rouse(pool);
@@ -143,6 +160,19 @@ void job_cancel(struct job *job) {
     atomic_compare_exchange_strong(&job->team.stop, &none, FR_ERROR_CANCELLED);
 }
 
+void group_cancel_locked(struct job_group *group) {
+    for (size_t i = 0; i < group->count; i++)
+        job_cancel(group->jobs[i]);
+}
+
+/* With the lock, since the first job's callback may release the group before the last is reached.
+ */
+void group_cancel(struct job_group *group) {
+    group_lock(group);
+    group_cancel_locked(group);
+    group_unlock(group);
+}
+
 /* Frees a job that has run and calls its callback, without the lock. Gives false if the callback
  * forked and this is the child. */
 static bool finish(struct job *job) {
@@ -155,7 +185,6 @@ static bool finish(struct job *job) {
     job->stage = JOB_IDLE;
     job_unclaim(job);
     if (report.callback) {
-        pool_dispatch(group->pool);
         pool_unlock(group->pool);
         group->methods->finish(job, &report);
         if (group_lock(group) != epoch)
@@ -168,7 +197,7 @@ static bool finish(struct job *job) {
     return true;
 }
 
-static bool park(struct job *job) {
+static bool park(struct job *job, struct worker *worker) {
     struct job_group *group = job->group;
     unsigned epoch = group->epoch;
     struct job_report report = job->report;
@@ -176,11 +205,12 @@ static bool park(struct job *job) {
     append(&group->first_parked, &group->last_parked, job);
     condition_wake_all(&group->changed);
     group->visitors++;
-    pool_dispatch(group->pool);
+    worker->notifying = group;
     pool_unlock(group->pool);
     group->methods->notify(group, &report);
     if (group_lock(group) != epoch)
         return false;
+    worker->notifying = NULL;
     group->visitors--;
     condition_wake_all(&group->changed);
     return true;
@@ -217,14 +247,14 @@ bool job_run_next(struct pool *pool, struct worker *worker) {
     bool same_process = group_lock(group) == epoch;
     if (same_process) {
         worker_set_state(pool, worker, WORKER_IN_HOST);
-        same_process = group->parks && group->life == GROUP_OPEN ? park(job) : finish(job);
+        bool parks = group->parks && group->life != GROUP_ORPHANED;
+        same_process = parks ? park(job, worker) : finish(job);
     }
     if (!same_process) {
         pool_unlock(pool);
         return false;
     }
     if (is_disposable(group)) {
-        pool_dispatch(pool);
         group_unlock(group);
         if (worker->pool_is_gone)
             return false;

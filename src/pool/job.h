@@ -15,6 +15,7 @@
 struct job_report {
     fr_error result;
     float_mode host_float_mode;
+    float_mode host_legacy_float_mode;
     void (*callback)(void);
     void *user_data;
 };
@@ -82,6 +83,8 @@ fr_status job_submit(struct context *cx, struct job *job);
 
 /* Lock-free, and safe in a signal handler. */
 void job_cancel(struct job *job);
+
+void group_cancel(struct job_group *group);
 
 /* Waits until the job is idle, and gives the status of its last run. */
 fr_status job_wait(struct context *cx, struct job *job, int64_t timeout_ns);

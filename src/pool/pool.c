@@ -1,4 +1,9 @@
-/* The life of a pool and of its workers. */
+/* The life of a pool and of its workers.
+ *
+ * A pool has as many places for jobs as it has threads. A worker in a callback keeps its place,
+ * since it usually comes straight back for the next job. But it might block until that job has run,
+ * and a job might be cancelled while endless runs hold every place. So for as long as jobs wait for
+ * a place, one sleeping worker keeps watch. tests/host/scheduler.pml models all this. */
 #include "base/sizes.h"
 #include "pool/state.h"
 
@@ -25,9 +30,17 @@ unsigned pool_lock(struct pool *pool) {
     return epoch;
 }
 
+/* There is one more place for jobs that were stopped, as they only call back. */
 static bool job_can_start(const struct pool *pool) {
     const struct schedule *schedule = &pool->schedule;
-    return schedule->first_queued && schedule->workers_in[WORKER_RUNNING] < pool->threads;
+    if (!schedule->first_queued)
+        return false;
+    size_t places = pool->threads + (atomic_load(&schedule->first_queued->team.stop) != FR_OK);
+    return schedule->workers_in[WORKER_RUNNING] + schedule->workers_in[WORKER_IN_HOST] < places;
+}
+
+static bool queue_needs_worker(const struct pool *pool) {
+    return job_can_start(pool) || (pool->schedule.first_queued && !pool->schedule.watching);
 }
 
 static int spare_threads(const struct pool *pool) {
@@ -39,11 +52,11 @@ static void publish_hints(struct pool *pool) {
     const struct schedule *schedule = &pool->schedule;
     size_t seekers = schedule->workers_in[WORKER_SEEKING];
     atomic_store_explicit(&pool->hints.spare_threads, spare_threads(pool), memory_order_relaxed);
-    atomic_store_explicit(&pool->hints.seekers_per_board,
-                          schedule->boards_taken > 1 ? seekers / schedule->boards_taken : seekers,
-                          memory_order_relaxed);
-    atomic_store_explicit(&pool->hints.needed_elsewhere, job_can_start(pool) || schedule->stopping,
-                          memory_order_relaxed);
+    if (schedule->boards_taken > 1)
+        seekers = divide_up(seekers, schedule->boards_taken);
+    atomic_store_explicit(&pool->hints.seekers_per_board, seekers, memory_order_relaxed);
+    atomic_store_explicit(&pool->hints.needed_elsewhere,
+                          queue_needs_worker(pool) || schedule->stopping, memory_order_relaxed);
 }
 
 void pool_unlock(struct pool *pool) {
@@ -63,6 +76,7 @@ void worker_set_state(struct pool *pool, struct worker *worker, enum worker_stat
     pool->schedule.workers_in[worker->state]--;
     pool->schedule.workers_in[state]++;
     worker->state = state;
+    worker->seen_in_host = false;
 }
 
 bool pool_rouse(struct pool *pool) {
@@ -80,41 +94,47 @@ bool pool_rouse(struct pool *pool) {
     return true;
 }
 
-/* A worker in a callback usually comes straight back for the next job, but it might block until
- * that job has run. So nobody is woken for it; one sleeper watches the queue instead. */
 void pool_dispatch(struct pool *pool) {
-    struct schedule *schedule = &pool->schedule;
-    if (!job_can_start(pool) || schedule->workers_in[WORKER_SEEKING])
-        return;
-    size_t occupied = schedule->workers_in[WORKER_RUNNING] + schedule->workers_in[WORKER_IN_HOST];
-    if (occupied < pool->threads)
+    if (!pool->schedule.workers_in[WORKER_SEEKING] && queue_needs_worker(pool))
         pool_rouse(pool);
-    else if (!schedule->watching)
-        schedule->watch_wanted = pool_rouse(pool);
+    publish_hints(pool); /* the caller may be about to sleep */
 }
 
-/* Sleeps until roused or, when it is to watch the queue, until a job there can start. */
+/* Makes a round if one is due, and gives whether a job can start. */
+static bool watch_queue(struct pool *pool) {
+    struct schedule *schedule = &pool->schedule;
+    int64_t now = os_now();
+    if (now >= schedule->next_round) {
+        schedule->next_round = now + WATCH_INTERVAL_NS;
+        job_promote_stopped(pool, now);
+        for (struct worker *worker = schedule->workers; worker; worker = worker->next) {
+            if (worker->seen_in_host)
+                worker_set_state(pool, worker, WORKER_AWAY);
+            worker->seen_in_host = worker->state == WORKER_IN_HOST;
+        }
+    }
+    return job_can_start(pool);
+}
+
+/* Sleeps until roused or, while it keeps watch, until a job can start. */
 static void rest(struct pool *pool, struct worker *worker) {
     struct schedule *schedule = &pool->schedule;
-    bool watches = schedule->watch_wanted && !schedule->watching;
-    schedule->watch_wanted = false;
-    schedule->watching |= watches;
+    bool watches = !schedule->watching;
     worker_set_state(pool, worker, WORKER_ASLEEP);
-    publish_hints(pool);
     for (;;) {
-        int64_t deadline = watches ? os_deadline(WATCH_INTERVAL_NS) : OS_NEVER;
-        condition_wait(&schedule->work, &schedule->lock, deadline);
+        if (watches)
+            watches = schedule->watching = schedule->first_queued != NULL;
+        if (schedule->stopping || (watches && watch_queue(pool))) {
+            worker_set_state(pool, worker, WORKER_SEEKING);
+            break;
+        }
+        publish_hints(pool);
+        condition_wait(&schedule->work, &schedule->lock, watches ? schedule->next_round : OS_NEVER);
         if (schedule->wakeups) {
             schedule->wakeups--;
             worker->state = WORKER_SEEKING; /* pool_rouse has counted it */
             break;
         }
-        if (schedule->stopping || (watches && job_can_start(pool))) {
-            worker_set_state(pool, worker, WORKER_SEEKING);
-            break;
-        }
-        if (watches && !schedule->first_queued)
-            watches = schedule->watching = false;
     }
     if (watches)
         schedule->watching = false;
@@ -149,15 +169,18 @@ static void *work(struct thread_entry *entry) {
 
     bool has_spun = false;
     while (!schedule->stopping) {
-        if (job_can_start(pool) && !(schedule->watch_wanted && !schedule->watching)) {
+        if (job_can_start(pool)) {
             if (!job_run_next(pool, &worker))
                 return worker.pin;
             has_spun = false;
-        } else if (!has_spun && !schedule->watch_wanted && spare_threads(pool) >= 0) {
+        } else if (!has_spun && spare_threads(pool) >= 0) {
             pool_unlock(pool);
             help_teams(pool);
             pool_lock(pool);
             has_spun = true;
+        } else if (schedule->workers_in[WORKER_ASLEEP] > pool->threads &&
+                   !queue_needs_worker(pool)) {
+            break; /* one of those that stood in for workers in the host's code */
         } else {
             rest(pool, &worker);
             has_spun = false;
@@ -213,10 +236,8 @@ struct host_call pool_enter_host(struct team *team) {
     pool_lock(team->pool);
     struct worker *worker = pool_current_worker(team->pool);
     struct host_call call = {worker ? (int)worker->state : 0};
-    if (worker) {
+    if (worker)
         worker_set_state(team->pool, worker, WORKER_IN_HOST);
-        pool_dispatch(team->pool);
-    }
     pool_unlock(team->pool);
     return call;
 }

@@ -17,7 +17,8 @@ enum worker_state {
     WORKER_ASLEEP,
     WORKER_SEEKING, /* starting, woken, spinning or helping with a loop */
     WORKER_RUNNING, /* a job */
-    WORKER_IN_HOST, /* in a callback or custom operator, which may take any time */
+    WORKER_IN_HOST, /* in a callback or custom operator, and expected back soon */
+    WORKER_AWAY,    /* there for so long that it has lost its place */
     WORKER_BLOCKED, /* there, and waiting for other jobs */
     WORKER_STATE_COUNT
 };
@@ -26,6 +27,8 @@ enum worker_state {
 struct worker {
     os_thread thread;
     enum worker_state state;
+    bool seen_in_host;                 /* by the last round of the watch */
+    const struct job_group *notifying; /* or NULL */
     bool pool_is_gone;
     void *pin;
     struct worker *next;
@@ -64,8 +67,8 @@ struct schedule {
     size_t wakeups; /* owed to sleepers, which count as seeking from then on */
     size_t teams;
     size_t boards_taken;
-    bool watching; /* a sleeper looks at the queue now and then; see pool_dispatch */
-    bool watch_wanted;
+    bool watching;      /* a sleeper looks at the queue now and then; see pool.c */
+    int64_t next_round; /* when it does */
     bool stopping;
     bool has_last_exited;
     os_thread last_exited; /* each worker that exits joins the one before */
@@ -75,7 +78,7 @@ struct schedule {
 struct hints {
     alignas(CACHE_LINE) atomic_int spare_threads; /* below 0 when too many compute */
     atomic_size_t seekers_per_board;
-    atomic_bool needed_elsewhere; /* a job can start, or the pool is stopping */
+    atomic_bool needed_elsewhere; /* by the queue, or because the pool is stopping */
 };
 
 struct pool {
@@ -104,9 +107,14 @@ bool pool_rouse(struct pool *pool);
 /* Sees to it that queued jobs will run, after any change to the queue or to a worker's state. */
 void pool_dispatch(struct pool *pool);
 
+/* Moves the queued jobs that are cancelled or past their deadlines to the front. */
+void job_promote_stopped(struct pool *pool, int64_t now);
+
 /* Runs the first queued job, letting go of the lock meanwhile. Gives false, without the lock, if
  * the worker is to exit at once: its pool is gone, or it is the leftover of a fork. */
 bool job_run_next(struct pool *pool, struct worker *worker);
+
+bool team_stopped_at(struct team *team, int64_t now);
 
 /* Helps with teams' loops until there has been nothing to do for SPIN_NS. Without the lock. */
 void help_teams(struct pool *pool);

@@ -19,10 +19,14 @@ static void stop(struct team *team, fr_status reason) {
     atomic_compare_exchange_strong(&team->stop, &none, (int)reason);
 }
 
-bool team_stopped(struct team *team) {
-    if (team->deadline && os_now() >= team->deadline)
+bool team_stopped_at(struct team *team, int64_t now) {
+    if (team->deadline && now >= team->deadline)
         stop(team, FR_ERROR_DEADLINE);
     return atomic_load_explicit(&team->stop, memory_order_relaxed) != FR_OK;
+}
+
+bool team_stopped(struct team *team) {
+    return team_stopped_at(team, team->deadline ? os_now() : 0);
 }
 
 fr_status team_status(struct context *cx, struct team *team) {
@@ -62,6 +66,12 @@ void pool_leave(struct team *team) {
     pool_unlock(pool);
 }
 
+static bool helpers_should_go(const struct pool *pool) {
+    return atomic_load_explicit(&pool->hints.needed_elsewhere, memory_order_relaxed) ||
+           atomic_load_explicit(&pool->hints.spare_threads, memory_order_relaxed) < 0;
+}
+
+/* A helper may go at any time: the owner, which has lane 0, takes whatever is left. */
 static void take_pieces(struct board *board, size_t lane) {
     for (size_t i = 0; i < board->lanes; i++) {
         struct share *share = &board->shares[(lane + i) % board->lanes];
@@ -72,6 +82,8 @@ static void take_pieces(struct board *board, size_t lane) {
             size_t begin = piece * board->grain;
             size_t end = begin + MIN(board->grain, board->count - begin);
             board->function(board->argument, begin, end, lane);
+            if (lane && helpers_should_go(board->team->pool))
+                return;
         }
     }
 }
@@ -82,7 +94,7 @@ static bool help_with(struct board *board) {
         !atomic_compare_exchange_strong(&board->gate, &gate, gate - GATE_SEAT + GATE_INSIDE))
         return false;
     take_pieces(board, (gate & GATE_SEAT_MASK) / GATE_SEAT);
-    /* Nothing is left to take, so it closes the gate as it goes. */
+    /* Nothing is left for helpers, so it closes the gate as it goes. */
     gate = atomic_load_explicit(&board->gate, memory_order_relaxed);
     while (!atomic_compare_exchange_weak(&board->gate, &gate,
                                          (gate & ~(unsigned)GATE_SEAT_MASK) - GATE_INSIDE)) {
@@ -93,14 +105,12 @@ static bool help_with(struct board *board) {
 }
 
 void help_teams(struct pool *pool) {
-    const struct hints *hints = &pool->hints;
     int64_t give_up = 0;
     for (unsigned spin = 1;; spin++) {
         for (size_t i = 0; i < pool->board_count; i++)
             if (help_with(&pool->boards[i]))
                 give_up = 0;
-        if (atomic_load_explicit(&hints->needed_elsewhere, memory_order_relaxed) ||
-            atomic_load_explicit(&hints->spare_threads, memory_order_relaxed) < 0)
+        if (helpers_should_go(pool))
             return;
         os_relax();
         if (spin % SPINS_PER_CLOCK_READING == 0) {

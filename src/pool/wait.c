@@ -37,7 +37,16 @@ static bool waits_for_any(const struct waiter *waiter) {
     return waiter->goal == ANY_IDLE || waiter->goal == ANY_BEGUN;
 }
 
+static bool notifier_is_stuck(const struct pool *pool, const struct job_group *group) {
+    for (const struct worker *worker = pool->schedule.workers; worker; worker = worker->next)
+        if (worker->notifying == group && thread_is_stuck(pool, worker->thread))
+            return true;
+    return false;
+}
+
 static bool depends_on_stuck(const struct pool *pool, const struct waiter *waiter) {
+    if (waiter->goal == DESERTED && notifier_is_stuck(pool, waiter->group))
+        return true;
     bool any = waits_for_any(waiter);
     for (size_t i = 0; i < waiter->count; i++) {
         bool stuck = job_is_stuck(pool, waiter->jobs[i]);
@@ -200,9 +209,11 @@ void group_close(struct job_group *group) {
     struct waiter waiter = whole_group(group, DESERTED, FR_FOREVER);
     group_lock(group);
     group->life = GROUP_CLOSING;
-    for (size_t i = 0; i < group->count; i++)
-        job_cancel(group->jobs[i]);
+    group_cancel_locked(group);
     condition_wake_all(&group->changed);
+    /* One by one at first, so that a job that cannot be waited for does not excuse the others. */
+    for (size_t i = 0; i < group->count; i++)
+        await(&silent, &(struct waiter){group, &group->jobs[i], 1, ALL_IDLE, .deadline = OS_NEVER});
     await(&silent, &waiter);
     group->life = GROUP_ORPHANED;
     group_unlock(group);
