@@ -103,6 +103,9 @@ fr_status find_signature(struct context *cx, const struct module *module, size_t
 
 static fr_status reshape_input(struct context *cx, struct value *input, const fr_shape *shape) {
     TRY(shape_check(cx, shape, input->tensor.type));
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->dims[i] < FR_DYNAMIC)
+            return FAIL(cx, FR_ERROR_SHAPE, "dimension %d is %" PRId64, i, shape->dims[i]);
     input->tensor.shape = shape_without_symbols(shape);
     fr_shape *initial = &input->stated_shape;
     if (shape->rank >= 0 && initial->rank != shape->rank)

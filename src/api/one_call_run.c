@@ -54,6 +54,7 @@ static fr_status run_on(struct context *cx, const fr_compiled_model *compiled,
     pool_join(compiled->core->pool, &runner->team, compiled->width);
     fr_status status = frame_run(cx, frame);
     core_leave_pool(cx, compiled->core, &runner->team);
+    execution_free_custom_states(cx, runner->execution); /* the next call starts afresh */
 
     bool has_shapes = status == FR_OK || status == FR_ERROR_CAPACITY;
     for (size_t i = 0; has_shapes && i < operands->output_count; i++) {

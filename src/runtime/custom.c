@@ -106,7 +106,9 @@ fr_status custom_preview(struct context *cx, struct frame *frame, const struct t
 }
 
 void custom_free(struct context *cx, struct frame *frame, const struct task *task) {
-    void *host_state = task_state(frame, task)->custom->host_state;
+    struct custom_state *state = task_state(frame, task)->custom;
+    void *host_state = state->host_state;
+    state->host_state = NULL;
     if (host_state && task->custom->free_state) {
         context_leave(cx);
         task->custom->free_state(task->custom->user_data, host_state);

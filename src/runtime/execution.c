@@ -106,17 +106,24 @@ void execution_trim(struct context *cx, struct execution *execution) {
     buffer_free(cx, &execution->scratch);
 }
 
+void execution_free_custom_states(struct context *cx, struct execution *execution) {
+    for (size_t i = frame_count(execution); i-- > 0;) {
+        struct frame *frame = &execution->frames[i];
+        for (size_t j = 0; j < frame->routine->task_count; j++)
+            if (frame->tasks[j].custom)
+                custom_free(cx, frame, &frame->routine->tasks[j]);
+    }
+}
+
 void execution_free(struct context *cx, struct execution *execution) {
     if (!execution)
         return;
     execution_trim(cx, execution);
+    execution_free_custom_states(cx, execution);
     for (size_t i = frame_count(execution); i-- > 0;) {
         struct frame *frame = &execution->frames[i];
         for (size_t j = 0; j < frame->routine->graph->input_count; j++)
             buffer_free(cx, &frame->inputs[j].own);
-        for (size_t j = 0; j < frame->routine->task_count; j++)
-            if (frame->tasks[j].custom)
-                custom_free(cx, frame, &frame->routine->tasks[j]);
     }
     for (size_t i = 0; execution->variables && i < execution->program->module.variable_count; i++)
         buffer_free(cx, &execution->variables[i].buffer);

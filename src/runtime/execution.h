@@ -12,6 +12,7 @@ fr_status execution_create(struct context *cx, const struct program *program, st
                            struct execution **execution);
 void execution_free(struct context *cx, struct execution *execution);
 void execution_trim(struct context *cx, struct execution *execution);
+void execution_free_custom_states(struct context *cx, struct execution *execution);
 
 /* What custom operators get as `request_data`. */
 void execution_set_user_data(struct execution *execution, void *user_data);

@@ -99,6 +99,10 @@ static fr_status read_shape(struct context *cx, struct flat_table table, struct 
         return FAIL(cx, FR_ERROR_LIMIT, "it has rank %zu, and the limit is %d", dims.count,
                     FR_MAX_RANK);
     flat_vector(table, TENSOR_SHAPE_SIGNATURE, sizeof(int32_t));
+    for (size_t i = 0; i < dims.count; i++) {
+        if (flat_int_at(dims, i) < FR_DYNAMIC)
+            return FAIL(cx, FR_ERROR_MODEL, "dimension %zu is negative", i);
+    }
     value->stated_shape = shape_from(dims);
     return shape_check(cx, &value->stated_shape, value->tensor.type);
 }
