@@ -1,6 +1,7 @@
 #include "allocator.h"
 
 #include "child.h"
+#include "process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,4 +44,9 @@ static void release(void *user_data, void *block, size_t bytes) {
 
 fr_allocator test_allocator_hooks(struct test_allocator *allocator) {
     return (fr_allocator){allocate, release, allocator};
+}
+
+void await_no_blocks(const struct test_allocator *allocator) {
+    while (allocator->live_blocks)
+        sleep_for(100 * MICROSECOND);
 }

@@ -18,4 +18,7 @@ struct test_allocator {
 /* Blocks start out filled with a pattern that is not zero. */
 fr_allocator test_allocator_hooks(struct test_allocator *allocator);
 
+/* For handles that were released in a callback, and so are freed on a worker. */
+void await_no_blocks(const struct test_allocator *allocator);
+
 #endif

@@ -1,0 +1,195 @@
+/* Never aborts: allocations and threads that cannot be had. */
+#include "tour.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/resource.h>
+
+static void recover_memory(const struct tour *tour, fr_status status) {
+    if (status == FR_OK)
+        return;
+    check_status(status, FR_ERROR_MEMORY, "memory", tour->model, __FILE__, __LINE__);
+    struct test_allocator *allocator = tour->user_data;
+    assert_true(allocator->failures > 0);
+    allocator->last_failing = 0;
+}
+
+/* Fails the Nth allocation, and with `lasting` all that follow until a call reports it. */
+static void fail_each_allocation(struct tour tour, bool lasting) {
+    uint64_t expected = take_tour(&tour);
+    for (size_t n = 1;; n++) {
+        struct test_allocator allocator = {.first_failing = n,
+                                           .last_failing = lasting ? SIZE_MAX : n};
+        tour.core.allocator = test_allocator_hooks(&allocator);
+        tour.observe = recover_memory;
+        tour.user_data = &allocator;
+        assert_int_equal(take_tour(&tour), expected);
+        assert_int_equal(allocator.live_blocks, 0);
+        if (!allocator.failures) {
+            assert_true(n > 10);
+            return;
+        }
+    }
+}
+
+static void the_nth_allocation_fails_for_every_n(void) {
+    const char *models[] = {"tiny_int8", "conv_dynamic", "stateful",    "recurrent", "loop",
+                            "where",     "custom",       "odd_outputs", "annotated", "nested"};
+    for (size_t i = 0; i < LENGTH(models); i++) {
+        struct tour tour = {.model = models[i], .core.threads = 1, .fill = i ? 3 : 0};
+        fail_each_allocation(tour, false);
+        tour.device = i < 2 ? "REFERENCE" : "CPU";
+        tour.core.threads = 2;
+        fail_each_allocation(tour, true);
+    }
+}
+
+static fr_status load_and_run(fr_core *core, const char *name) {
+    fr_model *model = NULL;
+    fr_compiled_model *compiled = NULL;
+    fr_request *request = NULL;
+    fr_status status = fr_model_read_file(core, model_path(name).text, &model, &failure);
+    if (status == FR_OK)
+        status = fr_model_compile(model, NULL, &compiled, &failure);
+    if (status == FR_OK)
+        status = fr_request_create(compiled, &request, &failure);
+    if (status == FR_OK)
+        status = fr_request_run(request, &failure);
+    fr_model_release(model);
+    fr_compiled_model_release(compiled);
+    fr_request_release(request);
+    return status;
+}
+
+static void the_memory_limit_is_never_passed(void) {
+    fr_status status = FR_ERROR_MEMORY;
+    size_t refusals = 0;
+    for (size_t limit = 32 << 10; status != FR_OK; limit += limit / 8) {
+        struct test_allocator allocator = {0};
+        fr_core_options options = {.size = sizeof options, .threads = 2, .memory_limit = limit};
+        options.allocator = test_allocator_hooks(&allocator);
+        fr_core *core = NULL;
+        assert_ok(fr_core_create(&options, &core, &failure));
+        status = load_and_run(core, "conv_f32");
+        if (status != FR_OK)
+            check_status(status, FR_ERROR_MEMORY, "limit", "load_and_run", __FILE__, __LINE__);
+        refusals += status != FR_OK;
+        fr_core_release(core);
+        assert_in_range(allocator.peak_bytes, 1, limit);
+        assert_int_equal(allocator.live_blocks, 0);
+    }
+    assert_true(refusals > 5);
+}
+
+static void a_small_address_space_gives_errors_and_fewer_threads(void) {
+    if (UNDER_SANITIZER)
+        skip_because("the sanitizers need a vast address space");
+    fr_core *core = make_core(4);
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_AS, &limit), 0);
+    limit.rlim_cur = (proc_field("/proc/self/status", "VmSize:", 10) << 10) + (6 << 20);
+    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
+    assert_fails(load_and_run(core, "wide"), FR_ERROR_MEMORY, "memory");
+    assert_ok(load_and_run(core, "conv_f32"));
+
+    limit.rlim_cur = limit.rlim_max;
+    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
+    assert_ok(load_and_run(core, "wide"));
+    assert_ok(load_and_run(core, "conv_f32"));
+    assert_int_equal(count_threads(), 4);
+    fr_core_release(core);
+}
+
+/* Calls to pthread_create, counted from 1. */
+static struct { atomic_size_t calls, failures, first_failing, last_failing; } creations;
+
+/* Takes the place of the C library's, for Ferrule too. */
+FR_API int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
+                          void *(*start_routine)(void *), void *arg) {
+    size_t call = ++creations.calls;
+    if (call >= creations.first_failing && call <= creations.last_failing) {
+        creations.failures++;
+        return EAGAIN;
+    }
+    __typeof__(pthread_create) *real;
+    *(void **)&real = dlsym(RTLD_NEXT, "pthread_create");
+    return real(thread, attr, start_routine, arg);
+}
+
+static void fail_creations(size_t first, size_t last) {
+    creations.calls = creations.failures = 0;
+    creations.first_failing = first;
+    creations.last_failing = last;
+}
+
+static void recover_threads(const struct tour *tour, fr_status status) {
+    if (status == FR_OK)
+        return;
+    check_status(status, FR_ERROR_THREAD, "thread", tour->model, __FILE__, __LINE__);
+    assert_int_equal(creations.first_failing, 1); /* any worker at all is enough */
+    creations.last_failing = 0;
+}
+
+static void the_nth_thread_fails_for_every_n(void) {
+    struct tour tour = {.model = "conv_f32", .core.threads = 1};
+    uint64_t expected = take_tour(&tour);
+    tour.observe = recover_threads;
+    const size_t thread_counts[] = {1, 6};
+    for (size_t i = 0; i < 2 * LENGTH(thread_counts); i++) {
+        tour.core.threads = thread_counts[i / 2];
+        size_t n = 0;
+        do {
+            n++;
+            fail_creations(n, i % 2 ? SIZE_MAX : n);
+            assert_int_equal(take_tour(&tour), expected);
+            assert_int_equal(count_threads(), 1);
+        } while (creations.failures);
+        assert_true(n > tour.core.threads);
+    }
+}
+
+static void without_any_thread_runs_work_and_starts_fail(void) {
+    fail_creations(1, SIZE_MAX);
+    fr_core *core = make_core(4);
+    fr_request *request = request_for(core, "conv_f32");
+    assert_int_equal(run_seeded(request, 0), expected_digest("conv_f32", 0));
+    assert_fails(fr_request_start(request, NULL, NULL, &failure), FR_ERROR_THREAD, "thread");
+    fail_creations(0, 0);
+    run_seeded(request, 0);
+    assert_int_equal(count_threads(), 4);
+    fr_request_release(request);
+    fr_core_release(core);
+}
+
+static void wait_without_a_second_worker(void *user_data, fr_request *request,
+                                         const fr_error *result) {
+    (void)request;
+    (void)result;
+    assert_ok(fr_request_start(user_data, NULL, NULL, &failure));
+    assert_fails(fr_request_wait(user_data, FR_FOREVER, &failure), FR_ERROR_THREAD, "thread");
+}
+
+static void a_wait_that_needs_a_thread_fails_instead_of_hanging(void) {
+    fail_creations(2, SIZE_MAX);
+    fr_core *core = make_core(1);
+    fr_request *requests[] = {request_for(core, "affine"), request_for(core, "affine")};
+    assert_ok(fr_request_start(requests[0], wait_without_a_second_worker, requests[1], &failure));
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(fr_request_wait(requests[i], FR_FOREVER, &failure));
+    assert_elements(output_of(requests[1], 0), FLOATS(1, 1, 1, 1));
+    fr_request_release(requests[0]);
+    fr_request_release(requests[1]);
+    fr_core_release(core);
+}
+
+int main(int argc, char **argv) {
+    static const struct child_test tests[] = {
+        CHILD_TEST(the_nth_allocation_fails_for_every_n),
+        CHILD_TEST(the_memory_limit_is_never_passed),
+        CHILD_TEST(a_small_address_space_gives_errors_and_fewer_threads),
+        CHILD_TEST(the_nth_thread_fails_for_every_n),
+        CHILD_TEST(without_any_thread_runs_work_and_starts_fail),
+        CHILD_TEST(a_wait_that_needs_a_thread_fails_instead_of_hanging),
+    };
+    return run_child_tests(argc, argv, tests, LENGTH(tests));
+}

@@ -1,0 +1,95 @@
+"""What the built libraries hold, import and export."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests.support.paths import BUILD, ROOT
+
+SHARED_LIBRARIES = ["libferrule.so", "libtensorflowlite_c.so"]
+LIBRARIES = [*SHARED_LIBRARIES, "libferrule.a"]
+
+# Anything else needs a reason to be added: it may print, abort, allocate behind the host's
+# allocator, keep global state, follow the locale, or change the host's thread.
+ALLOWED_IMPORTS = """
+    memchr memcmp memcpy memmove memset strchr strcmp strcspn strlen strncmp strnlen strrchr strspn
+    strstr strtok_r snprintf vsnprintf
+    posix_memalign free mmap munmap madvise open fstat read close __errno_location
+    pthread_create pthread_join pthread_detach pthread_self pthread_setcancelstate pthread_sigmask
+    sigfillset sigdelset syscall sched_yield sched_getaffinity __sched_cpucount sysconf getpid
+    clock_gettime dladdr dlopen dlclose getauxval
+"""
+# The stack protector acts only on memory that is already corrupt.
+TOOLCHAIN_IMPORTS = "_GLOBAL_OFFSET_TABLE_ __stack_chk_fail"
+MATH = re.compile(
+    "(a?(sin|cos|tan)h?|sincos|atan2|exp|exp2|expm1|log|log2|log1p|pow|sqrt|hypot|erfc?|fmod|fmin"
+    "|fmax|floor|ceil|trunc|l*round|l*rint|nearbyint|frexp|ldexp|fma)f?"
+)
+
+
+def tool(*arguments):
+    *command, library = arguments
+    return subprocess.run(
+        [*command, BUILD / library], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def symbols(library, *options):
+    dynamic = ["--dynamic"] if library in SHARED_LIBRARIES else []
+    lines = tool("nm", "--just-symbols", *dynamic, *options, library).split()
+    return {line.partition("@")[0] for line in lines}
+
+
+def section_sizes(library, flag):
+    """Of the sections that have a flag, such as W for writable."""
+    row = r"\] (\S+) +\S+ +\w+ \w+ (\w+) \w+ +([A-Z]+) "
+    rows = re.findall(row, tool("readelf", "--sections", "--wide", library))
+    return {name: int(size, 16) for name, size, flags in rows if flag in flags and int(size, 16)}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_there_is_no_writable_data_tls_or_constructor(library):
+    sizes = section_sizes(library, "W")
+    assert any(name.startswith(".data.rel.ro") for name in sizes)
+    loader_data = r"\.data\.rel\.ro.*|\.dynamic|\.got|\.got\.plt"
+    assert {name for name in sizes if not re.fullmatch(loader_data, name)} == set()
+    assert not section_sizes(library, "T")
+    assert not {".init", ".fini"} & section_sizes(library, "X").keys()
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_only_harmless_functions_are_imported(library):
+    imports = symbols(library, "--undefined-only")
+    assert "pthread_create" in imports
+    fortified = {re.sub("^__(.*)_(chk|2)$", r"\1", name) for name in imports}
+    unexpected = fortified - set(ALLOWED_IMPORTS.split() + TOOLCHAIN_IMPORTS.split())
+    assert {name for name in unexpected if not MATH.fullmatch(name)} == set()
+
+
+@pytest.mark.parametrize("library", SHARED_LIBRARIES)
+def test_only_the_c_library_is_needed_and_nothing_forbids_unloading(library):
+    dynamic = tool("readelf", "--dynamic", library)
+    needed = set(re.findall(r"\(NEEDED\).*\[(\w+)\.so", dynamic))
+    assert {"libc"} <= needed <= {"libc", "libm", "libdl", "libpthread"}
+    assert not re.search(r"\(INIT|\(FINI|NODELETE|STATIC_TLS|TEXTREL", dynamic)
+    assert re.search(r"GNU_STACK.* RW ", tool("readelf", "--segments", "--wide", library))
+
+
+@pytest.mark.parametrize("library", ["libferrule.so", "libferrule.a"])
+def test_exactly_the_api_is_exported(library):
+    header = (ROOT / "include/ferrule.h").read_text()
+    api = set(re.findall(r"^FR_API [^(]*?(fr_\w+)\(", header, re.MULTILINE))
+    assert symbols(library, "--defined-only", "--extern-only") == api
+
+
+def test_the_drop_in_exports_only_tensorflow_lites_names():
+    exports = symbols("libtensorflowlite_c.so", "--defined-only", "--extern-only")
+    assert "TfLiteInterpreterInvoke" in exports
+    assert {name for name in exports if not name.startswith("TfLite")} <= {"VERS_1.0"}
+
+
+@pytest.mark.parametrize("library", SHARED_LIBRARIES)
+def test_no_call_between_its_own_functions_can_reach_another_copy(library):
+    relocations = tool("readelf", "--relocs", "--wide", library)
+    assert not re.findall(r" (?:fr_|TfLite)\w+", relocations)
