@@ -20,11 +20,13 @@ ALLOWED_IMPORTS = """
     sigfillset sigdelset syscall sched_yield sched_getaffinity __sched_cpucount sysconf getpid
     clock_gettime dladdr dlopen dlclose getauxval
 """
+# TensorFlow Lite's API takes no allocator.
+DROP_IN_IMPORTS = "malloc calloc realloc reallocarray strdup"
 # The stack protector acts only on memory that is already corrupt.
-TOOLCHAIN_IMPORTS = "_GLOBAL_OFFSET_TABLE_ __stack_chk_fail"
+TOOLCHAIN_IMPORTS = "_GLOBAL_OFFSET_TABLE_ __popcountdi2 __stack_chk_fail"
 MATH = re.compile(
     "(a?(sin|cos|tan)h?|sincos|atan2|exp|exp2|expm1|log|log2|log1p|pow|sqrt|hypot|erfc?|fmod|fmin"
-    "|fmax|floor|ceil|trunc|l*round|l*rint|nearbyint|frexp|ldexp|fma)f?"
+    "|fmax|floor|ceil|trunc|l*round|l*rint|nearbyint|ilogb|frexp|ldexp|fma)f?"
 )
 
 
@@ -64,6 +66,8 @@ def test_only_harmless_functions_are_imported(library):
     assert "pthread_create" in imports
     fortified = {re.sub("^__(.*)_(chk|2)$", r"\1", name) for name in imports}
     unexpected = fortified - set(ALLOWED_IMPORTS.split() + TOOLCHAIN_IMPORTS.split())
+    if library == "libtensorflowlite_c.so":
+        unexpected -= set(DROP_IN_IMPORTS.split())
     assert {name for name in unexpected if not MATH.fullmatch(name)} == set()
 
 
