@@ -95,7 +95,7 @@ static fr_status read_graphs(struct reader *reader, struct flat_vector signature
     TRY(tflite_want_signature_graphs(reader, signatures));
     for (size_t i = 0; i < reader->wanted_count; i++)
         TRY(tflite_read_graph(reader, reader->wanted[i]));
-    tflite_settle_variables(reader->module);
+
     return FR_OK;
 }
 

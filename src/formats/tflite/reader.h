@@ -104,9 +104,6 @@ fr_status tflite_find_tensor(struct subgraph *subgraph, int32_t index, struct fi
 /* The shape that the file declares, with FR_DYNAMIC for what may change. */
 fr_shape tflite_declared_shape(const struct file_tensor *tensor);
 
-/* False for a tensor that the file calls a scalar for want of knowing its rank. */
-bool tflite_has_rank(const struct file_tensor *tensor);
-
 /* FR_TYPE_NONE for a type that Ferrule lacks. */
 fr_type tflite_type(uint8_t code);
 
@@ -138,9 +135,6 @@ void tflite_read_state(struct emitter *e, struct reader *reader, struct state *s
                        const fr_shape *declared, struct value *output);
 void tflite_assign_state(struct emitter *e, struct reader *reader, struct state *state,
                          const fr_shape *declared, struct value *value);
-
-/* Tells every node that reads or assigns a variable the shape that it came to have. */
-void tflite_settle_variables(struct module *module);
 
 /* builtins.c */
 

@@ -230,16 +230,6 @@ static fr_status define_input(struct subgraph *subgraph, int32_t index,
     return define_tensor(subgraph, tensor);
 }
 
-/* A called graph takes operands of any dimensions, whatever the file declares. */
-static fr_shape called_shape(const struct file_tensor *input, const struct file_tensor *operand) {
-    fr_shape shape = input->value->stated_shape;
-    if (!tflite_has_rank(input) || !operand || operand->value->stated_shape.rank != shape.rank)
-        shape.rank = FR_DYNAMIC;
-    for (int i = 0; i < shape.rank; i++)
-        shape.dims[i] = FR_DYNAMIC;
-    return shape;
-}
-
 static fr_status read_inputs(struct subgraph *subgraph, const struct graph_use *use) {
     struct graph *graph = subgraph->graph;
     struct flat_vector indices = flat_vector(subgraph->table, SUBGRAPH_INPUTS, sizeof(int32_t));
@@ -250,10 +240,9 @@ static fr_status read_inputs(struct subgraph *subgraph, const struct graph_use *
     for (size_t i = 0; i < indices.count; i++) {
         struct file_tensor *tensor = NULL;
         TRY(define_input(subgraph, flat_int_at(indices, i), &tensor));
-        const struct file_tensor *operand = i < use->operand_count ? use->operands[i] : NULL;
-        tensor->resource = operand ? operand->resource : NULL;
-        tensor->value->tensor.shape =
-            use->is_called ? called_shape(tensor, operand) : tflite_declared_shape(tensor);
+        tensor->resource = i < use->operand_count ? use->operands[i]->resource : NULL;
+        if (!use->is_called) /* a callee takes operands of any shape, whatever the file declares */
+            tensor->value->tensor.shape = tflite_declared_shape(tensor);
         graph->inputs[graph->input_count++] = tensor->value;
     }
     return FR_OK;

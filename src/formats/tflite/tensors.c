@@ -89,10 +89,6 @@ fr_shape tflite_declared_shape(const struct file_tensor *tensor) {
     return shape;
 }
 
-bool tflite_has_rank(const struct file_tensor *tensor) {
-    return tensor->value->stated_shape.rank > 0 || flat_bool(tensor->table, TENSOR_HAS_RANK);
-}
-
 static fr_status read_shape(struct context *cx, struct flat_table table, struct value *value) {
     struct flat_vector dims = flat_vector(table, TENSOR_SHAPE, sizeof(int32_t));
     if (dims.count > FR_MAX_RANK)

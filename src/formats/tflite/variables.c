@@ -148,13 +148,3 @@ void tflite_assign_state(struct emitter *e, struct reader *reader, struct state 
     struct variable_attributes attributes = {state->variable, variable->tensor.shape};
     emit_node(e, &op_assign_variable, &attributes, VALUES(stored), NO_VALUES);
 }
-
-void tflite_settle_variables(struct module *module) {
-    for (size_t i = 0; i < module->graph_count && module->variable_count; i++) {
-        FOR_EACH_NODE (node, &module->graphs[i]) {
-            struct variable_attributes *attributes = node->attributes;
-            if (node->op == &op_read_variable || node->op == &op_assign_variable)
-                attributes->shape = module->variables[attributes->variable].tensor.shape;
-        }
-    }
-}
