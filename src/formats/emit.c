@@ -26,17 +26,6 @@ struct value *emit_value_like(struct emitter *e, const struct value *other) {
     return value;
 }
 
-struct value *emit_quantized_value(struct emitter *e, fr_type type, float scale) {
-    struct value *value = emit_value(e, type);
-    float *scales = emit_array(e, 1, sizeof(float));
-    const int32_t *zero_points = emit_array(e, 1, sizeof(int32_t));
-    if (scales && zero_points) {
-        *scales = scale;
-        value->tensor.quantization = (fr_quantization){1, 0, scales, zero_points};
-    }
-    return value;
-}
-
 struct value *emit_constant(struct emitter *e, fr_type type, const fr_shape *shape,
                             const void *data) {
     struct value *value = NULL;
@@ -89,9 +78,8 @@ struct value *emit_binary(struct emitter *e, enum binary_kind kind, struct value
     return emit(e, &op_binary, &(struct binary_attributes){kind, NO_CLAMP}, VALUES(a, b), NULL);
 }
 
-struct value *emit_scaled(struct emitter *e, struct value *x, float unit) {
-    struct value *stored = emit(e, &op_cast, NULL, VALUES(x), emit_value(e, FR_FLOAT32));
-    return emit_binary(e, BINARY_MUL, stored, emit_float(e, unit));
+struct value *emit_stored(struct emitter *e, struct value *x) {
+    return emit(e, &op_cast, NULL, VALUES(x), emit_value(e, FR_FLOAT32));
 }
 
 struct value *emit_as_float(struct emitter *e, struct value *x) {

@@ -42,9 +42,6 @@ void *emit_array(struct emitter *e, size_t count, size_t size);
 struct value *emit_value(struct emitter *e, fr_type type);
 struct value *emit_value_like(struct emitter *e, const struct value *other);
 
-/* The same with one scale, and a zero point of 0. */
-struct value *emit_quantized_value(struct emitter *e, fr_type type, float scale);
-
 /* Constants. */
 struct value *emit_constant(struct emitter *e, fr_type type, const fr_shape *shape,
                             const void *data);
@@ -64,8 +61,8 @@ struct value *emit(struct emitter *e, const struct op *op, const void *attribute
 struct value *emit_binary(struct emitter *e, enum binary_kind kind, struct value *a,
                           struct value *b);
 
-/* The stored values of `x` times `unit`, as float32. */
-struct value *emit_scaled(struct emitter *e, struct value *x, float unit);
+/* The stored values of `x`, whatever its quantisation, as float32. */
+struct value *emit_stored(struct emitter *e, struct value *x);
 
 /* Both give `x` itself if it is encoded so already. */
 struct value *emit_as_float(struct emitter *e, struct value *x);

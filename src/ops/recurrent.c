@@ -1,7 +1,6 @@
-#include "ops/recurrent.h"
-
 #include "ops/lanes.h"
 #include "ops/operands.h"
+#include "ops/recurrent_layer.h"
 
 static const char *const roles[RECURRENT_INPUT_COUNT] = {
     "the sequence",
@@ -24,13 +23,16 @@ static fr_status check_recurrent(struct context *cx, const struct op_call *call)
     const struct recurrent_attributes *attributes = call->attributes;
     const enum recurrent_kind kind = attributes->kind;
     const bool fits = kind == RECURRENT_SIMPLE
-                          ? call->input_count == RECURRENT_CELL && call->output_count == 2
+                          ? call->input_count == RECURRENT_CELL && call->output_count == 2 &&
+                                !attributes->is_integer
                           : (kind == RECURRENT_COUPLED_LSTM || kind == RECURRENT_LSTM) &&
                                 optional_input(call, RECURRENT_CELL) && call->output_count == 3;
     if (!fits)
         return FAIL(cx, FR_ERROR_MODEL, "its operands do not suit a layer of %d gates", (int)kind);
     if (attributes->activation.kind != UNARY_TANH && attributes->activation.kind != UNARY_CLAMP)
         return FAIL(cx, FR_ERROR_UNSUPPORTED, "the activation is neither tanh nor a clamp");
+    if (attributes->integer.cell_integer_bits < 0 || attributes->integer.cell_integer_bits > 6)
+        return FAIL(cx, FR_ERROR_UNSUPPORTED, "the cell's scale is not within 2^-15 to 2^-9");
     for (size_t i = 0; i < call->input_count; i++) {
         if (call->inputs[i])
             TRY(check_type(cx, call->inputs[i], roles[i], FR_FLOAT32));
@@ -80,17 +82,6 @@ static fr_status infer_recurrent(struct context *cx, const struct op_call *call)
     return FR_OK;
 }
 
-struct layer {
-    const struct op_call *call;
-    const struct recurrent_attributes *attributes;
-    const float *inputs[RECURRENT_INPUT_COUNT]; /* NULL where left out */
-    size_t steps;
-    size_t batch;
-    size_t units;
-    size_t width; /* of all gates */
-    size_t outputs;
-};
-
 static struct layer layer_of(const struct op_call *call) {
     const struct recurrent_attributes *attributes = call->attributes;
     const int64_t *dims = call->inputs[RECURRENT_SEQUENCE]->shape.dims;
@@ -108,32 +99,18 @@ static struct layer layer_of(const struct op_call *call) {
     return layer;
 }
 
-/* One sequence of the batch. */
-struct track {
-    float *output;
-    float *cell;
-    float *gates;
-    float *rounded; /* room for the units or the outputs */
-};
-
 /* In floats, and a whole number of cache lines. */
-static size_t track_scratch(const struct layer *layer) {
-    return round_up(layer->width + MAX(layer->units, layer->outputs), 16);
+static size_t spare_size(const struct layer *layer) {
+    return 2 * round_up(MAX(layer->units, layer->outputs), 8);
 }
 
-static inline lanes on_grid(lanes x, const struct grid *grid) {
-    x = lanes_clamp(x, grid->bounds.low, grid->bounds.high);
-    return grid->step > 0 ? lanes_round(x / grid->step) * grid->step : x;
+static size_t track_scratch(const struct layer *layer) {
+    return spare_size(layer) + round_up(layer->width, 16);
 }
 
 static inline lanes activate(lanes x, const struct unary_attributes *activation) {
     return activation->kind == UNARY_TANH ? lanes_tanh(x)
                                           : lanes_clamp(x, activation->alpha, activation->beta);
-}
-
-static void snap(const float *from, size_t count, const struct grid *grid, float *to) {
-    for (size_t i = 0; i < count; i += LANE_COUNT)
-        lanes_store(to + i, count - i, on_grid(lanes_load(from + i, count - i), grid));
 }
 
 /* Gives x as a product with 8-bit weights sees it, in `room` if that differs. */
@@ -148,10 +125,13 @@ static const float *rounded_input(enum input_rounding rounding, const float *x, 
         highest = MAX(highest, x[i]);
     }
     const struct input_range range = input_range(rounding, lowest, highest);
-    const struct grid grid = {{(float)(INT8_MIN - range.zero_point) * range.scale,
-                               (float)(INT8_MAX - range.zero_point) * range.scale},
-                              range.scale};
-    snap(x, count, &grid, room);
+    const float low = (float)(INT8_MIN - range.zero_point);
+    const float high = (float)(INT8_MAX - range.zero_point);
+    for (size_t i = 0; i < count; i += LANE_COUNT) {
+        const lanes steps =
+            lanes_clamp(lanes_load(x + i, count - i) * (1 / range.scale), low, high);
+        lanes_store(room + i, count - i, lanes_round(steps) * range.scale);
+    }
     return room;
 }
 
@@ -226,9 +206,9 @@ static void finish_gate(const struct layer *layer, const struct track *track, en
         add_products(x, peepholes + first - units, track->cell, units);
     if (scale)
         normalize(x, units, scale + first, bias ? bias + first : NULL);
-    const struct clamp bounds = attributes->gate_bounds;
+
     for (size_t i = 0; i < units; i += LANE_COUNT) {
-        const lanes sum = lanes_clamp(lanes_load(x + i, units - i), bounds.low, bounds.high);
+        const lanes sum = lanes_load(x + i, units - i);
         lanes_store(x + i, units - i,
                     gate == GATE_CANDIDATE ? activate(sum, &attributes->activation)
                                            : lanes_sigmoid(sum));
@@ -241,6 +221,7 @@ static void step_cell(const struct layer *layer, const struct track *track) {
     const bool is_coupled = attributes->kind == RECURRENT_COUPLED_LSTM;
     const size_t units = layer->units;
     float *gates = track->gates;
+    finish_gate(layer, track, GATE_CANDIDATE);
     finish_gate(layer, track, GATE_FORGET);
     if (!is_coupled)
         finish_gate(layer, track, GATE_INPUT);
@@ -251,14 +232,15 @@ static void step_cell(const struct layer *layer, const struct track *track) {
             is_coupled ? 1 - kept : lanes_load(gates + GATE_INPUT * units + i, left);
         const lanes cell =
             kept * lanes_load(track->cell + i, left) + taken * lanes_load(gates + i, left);
-        lanes_store(track->cell + i, left, on_grid(cell, &attributes->cell));
+        lanes_store(track->cell + i, left,
+                    lanes_clamp(cell, attributes->cell_clamp.low, attributes->cell_clamp.high));
     }
     finish_gate(layer, track, GATE_OUTPUT);
     for (size_t i = 0; i < units; i += LANE_COUNT) {
         const size_t left = units - i;
         const lanes hidden = lanes_load(gates + GATE_OUTPUT * units + i, left) *
                              activate(lanes_load(track->cell + i, left), &attributes->activation);
-        lanes_store(gates + i, left, on_grid(hidden, &attributes->hidden));
+        lanes_store(gates + i, left, hidden);
     }
 }
 
@@ -271,29 +253,41 @@ static bool step(const struct layer *layer, const struct track *track, const flo
     struct team *team = layer->call->team;
     const size_t outputs = layer->outputs;
 
-    memcpy(track->gates, input, layer->width * sizeof(float));
+    if (attributes->is_integer)
+        memset(track->gates, 0, layer->width * sizeof(float));
+    else
+        memcpy(track->gates, input, layer->width * sizeof(float));
     if (layer->call->inputs[RECURRENT_WEIGHTS]->shape.rank == 1) {
         for (size_t i = 0; i < layer->width; i += outputs)
             add_products(track->gates + i, weights + i, track->output, outputs);
     } else {
         const float *last =
-            rounded_input(attributes->input_rounding, track->output, outputs, track->rounded);
+            rounded_input(attributes->input_rounding, track->output, outputs, track->spare);
         if (!add_matrix_product(team, track->gates, last, weights, outputs, layer->width))
             return false;
     }
-    finish_gate(layer, track, GATE_CANDIDATE);
-    if (attributes->kind != RECURRENT_SIMPLE)
+    if (attributes->is_integer)
+        integer_lstm_step(layer, track, input);
+    else if (attributes->kind == RECURRENT_SIMPLE)
+        finish_gate(layer, track, GATE_CANDIDATE);
+    else
         step_cell(layer, track);
 
     if (projection) {
         for (size_t i = 0; i < outputs; i++)
             track->output[i] = bias ? bias[i] : 0;
         const float *hidden =
-            rounded_input(attributes->input_rounding, track->gates, layer->units, track->rounded);
+            rounded_input(attributes->input_rounding, track->gates, layer->units, track->spare);
         if (!add_matrix_product(team, track->output, hidden, projection, layer->units, outputs))
             return false;
+        if (attributes->is_integer)
+            integer_lstm_project(layer, track);
     }
-    snap(projection ? track->output : track->gates, outputs, &attributes->output, track->output);
+    const float *results = projection ? track->output : track->gates;
+    const struct clamp clamp = attributes->output_clamp;
+    for (size_t i = 0; i < outputs; i += LANE_COUNT)
+        lanes_store(track->output + i, outputs - i,
+                    lanes_clamp(lanes_load(results + i, outputs - i), clamp.low, clamp.high));
     return true;
 }
 
@@ -315,12 +309,12 @@ static void run_tracks(const void *argument, size_t begin, size_t end, size_t la
     const struct layer *layer = argument;
     const struct recurrent_attributes *attributes = layer->attributes;
     const struct op_call *call = layer->call;
-    float *gates = (float *)call->scratch + begin * track_scratch(layer);
+    float *scratch = (float *)call->scratch + begin * track_scratch(layer);
     size_t work = 0;
     for (size_t row = begin; row < end; row++) {
         const struct track track = {start_state(layer, RECURRENT_OUTPUT, row, layer->outputs),
-                                    start_state(layer, RECURRENT_CELL, row, layer->units), gates,
-                                    gates + layer->width};
+                                    start_state(layer, RECURRENT_CELL, row, layer->units),
+                                    scratch + spare_size(layer), scratch};
         for (size_t i = 0; i < layer->steps; i++) {
             const size_t time = attributes->reverse ? layer->steps - 1 - i : i;
             const size_t place =

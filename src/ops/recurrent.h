@@ -1,10 +1,11 @@
-/* The step-by-step part of a recurrent layer, in one direction and in float32.
+/* The step-by-step part of a recurrent layer, in one direction, on float32 operands.
  *
  * A reader multiplies the whole input sequence by its weights with op_matmul, and adds the bias,
  * beforehand. A layer has H units, G gates and R outputs, where R is H without a projection. */
 #ifndef FR_OPS_RECURRENT_H
 #define FR_OPS_RECURRENT_H
 
+#include "ops/fixed_point.h"
 #include "ops/linear.h"
 
 /* Gives (outputs [T, B, R], last output, and of an LSTM its last cell). Any input from
@@ -34,23 +35,38 @@ enum recurrent_kind {
 /* Gates lie in this order, but for those that a kind lacks. */
 enum gate { GATE_CANDIDATE, GATE_FORGET, GATE_OUTPUT, GATE_INPUT, GATE_COUNT };
 
-/* The numbers that a result may take: those within the bounds that are multiples of `step`, if that
- * is not 0. It expresses both clipping and the storage of a quantised layer. */
-struct grid {
-    struct clamp bounds;
-    float step;
+/* These take a gate's sums and its peephole's products to int16, and its normalised value on to
+ * int16 with 3 integer bits. */
+struct integer_gate {
+    struct multiplier input;
+    struct multiplier recurrent;
+    struct multiplier peephole;
+    struct multiplier norm;
+    int32_t least_variance; /* stands in for a variance of 0 */
+};
+
+/* TFLite's integer LSTM. Every operand holds stored values less their zero point, and float32 sums
+ * of those are exact up to 2^24. */
+struct integer_lstm {
+    struct integer_gate gates[GATE_COUNT];
+    int32_t cell_integer_bits; /* 0 to 6 */
+    struct multiplier hidden;  /* of the output gate times the cell's tanh, each with 15 bits */
+    int64_t hidden_offset;     /* added after that */
+    struct clamp hidden_clamp;
+    struct multiplier projection;
 };
 
 struct recurrent_attributes {
     enum recurrent_kind kind;
     bool batch_major; /* sequences are [B, T, ...] */
     bool reverse;
+    struct clamp cell_clamp;
+    struct clamp output_clamp;
+    bool is_integer;
+    struct integer_lstm integer;
+    /* For a layer that is not integer: */
     struct unary_attributes activation; /* of the candidate and the cell: tanh or a clamp */
     enum input_rounding input_rounding; /* of what meets the weights and the projection */
-    struct clamp gate_bounds;           /* just before a gate's activation */
-    struct grid cell;
-    struct grid hidden; /* before any projection */
-    struct grid output;
 };
 
 #endif

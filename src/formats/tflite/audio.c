@@ -48,9 +48,10 @@ static struct value *remember(struct translation *t, int32_t filters, int32_t me
 static struct value *svdf_bias(struct translation *t) {
     const fr_quantization *state = &t->inputs[STATE]->tensor.quantization;
     const fr_quantization *weights = &t->inputs[TIME_WEIGHTS]->tensor.quantization;
-    bool is_integer = state->count > 0 && weights->count > 0;
-    return emit_scaled(t->e, t->inputs[BIAS],
-                       is_integer ? state->scales[0] * weights->scales[0] : 1);
+    if (state->count == 0 || weights->count == 0)
+        return t->inputs[BIAS];
+    return emit_binary(t->e, BINARY_MUL, emit_stored(t->e, t->inputs[BIAS]),
+                       emit_float(t->e, state->scales[0] * weights->scales[0]));
 }
 
 static void svdf(struct translation *t) {

@@ -1,117 +1,71 @@
 /* LSTM and RNN layers, for a step or a sequence, in one direction or both. */
-#include "ops/recurrent.h"
-#include "formats/tflite/translate.h"
+#include "formats/tflite/layer.h"
 #include "ops/movement.h"
 
-/* Where one direction's operands are among the inputs: at the first of each group, or 0 if the
- * operator has none. Groups of an LSTM list their gates as input, forget, candidate, output. */
-struct places {
-    size_t weights;
-    size_t recurrent_weights;
-    size_t peepholes; /* without the candidate */
-    size_t biases;
-    size_t projection; /* and then its bias */
-    size_t state;      /* the output, and then the cell */
-    size_t norm_scales;
-    size_t auxiliary_weights;
-};
-
-struct layer {
-    struct translation *t;
-    bool is_lstm;
-    struct places places;
-    struct value *input;
-    struct value *auxiliary_input;
-    float cell_clip;
-    float projection_clip;
-    bool is_asymmetric;
-    struct recurrent_attributes attributes;
-};
-
-/* An integer LSTM holds a gate as int16 in steps of this size before its activation. */
-#define GATE_STEP 0x1p-12F
-enum { HIDDEN_INTERMEDIATE = 4, INTERMEDIATE_COUNT };
-
-static size_t file_gate(const struct layer *layer, enum gate gate) {
-    static const size_t order[GATE_COUNT] = {2, 1, 3, 0};
-    return layer->is_lstm ? order[gate] : 0;
+/* A value with the type and zero point of a quantised one, and a scale of 1. */
+static struct value *in_steps(struct emitter *e, const struct value *model) {
+    static const float one = 1;
+    struct value *value = emit_value_like(e, model);
+    value->tensor.quantization.count = 1;
+    value->tensor.quantization.scales = &one;
+    return value;
 }
 
-static struct value *group_member(const struct layer *layer, size_t group, size_t member) {
-    return group ? optional_operand(layer->t, group + member) : NULL;
-}
-
-static struct value *required(const struct layer *layer, size_t group, size_t member) {
-    struct value *value = group_member(layer, group, member);
-    if (!value)
-        EMIT_FAIL(layer->t->e, FR_ERROR_MODEL, "input %zu is missing", group + member);
-    return value ? value : &layer->t->e->placeholder;
-}
-
-static bool is_integer(const struct layer *layer) {
-    return !type_is_float(layer->input->tensor.type);
-}
-
-/* Every operand of an integer layer has a single scale. */
-static float scale_of(const struct layer *layer, const struct value *value) {
-    if (value->tensor.quantization.count == 1)
-        return value->tensor.quantization.scales[0];
-    EMIT_FAIL(layer->t->e, FR_ERROR_UNSUPPORTED, "'%.100s' does not have exactly one scale",
-              value->name);
-    return 1;
-}
-
-static const struct value *intermediate(const struct layer *layer, size_t index) {
+/* An integer layer works on stored values, less their zero point. */
+static struct value *numbers(const struct layer *layer, struct value *x) {
     struct emitter *e = layer->t->e;
-    struct flat_vector indices = operator_intermediates(layer->t);
-    struct file_tensor *tensor = NULL;
-    if (indices.count != INTERMEDIATE_COUNT)
-        EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "it has %zu intermediate tensors, expected %d",
-                  indices.count, INTERMEDIATE_COUNT);
-    if (e->status == FR_OK)
-        e->status = tflite_find_tensor(layer->t->subgraph, flat_int_at(indices, index), &tensor);
-    return tensor ? tensor->value : &e->placeholder;
+    if (!x || !layer->attributes.is_integer)
+        return x ? emit_as_float(e, weights_for(layer->t, layer->input, x)) : NULL;
+    const fr_quantization *quantization = &x->tensor.quantization;
+    if (quantization->count == 0 || quantization->zero_points[0] == 0)
+        return emit_stored(e, x);
+    return emit(e, &op_convert, NULL, VALUES(emit(e, &op_cast, NULL, VALUES(x), in_steps(e, x))),
+                emit_value(e, FR_FLOAT32));
 }
 
-static struct value *numbers(const struct layer *layer, struct value *weights) {
-    return emit_as_float(layer->t->e, weights_for(layer->t, layer->input, weights));
-}
-
-/* A bias as floats. That of an integer layer counts in units that the format fixes. */
-static struct value *bias_numbers(const struct layer *layer, struct value *bias, float unit) {
-    return bias && is_integer(layer) ? emit_scaled(layer->t->e, bias, unit) : bias;
+/* The reverse of that. */
+static struct value *encoded(const struct layer *layer, struct value *x, struct value *model) {
+    struct emitter *e = layer->t->e;
+    if (!layer->attributes.is_integer || !tensor_quantized(&model->tensor))
+        return emit_encoded_like(e, x, model);
+    return emit(e, &op_cast, NULL,
+                VALUES(emit(e, &op_convert, NULL, VALUES(x), in_steps(e, model))),
+                emit_value_like(e, model));
 }
 
 static struct value *product(const struct layer *layer, struct value *x, struct value *weights,
-                             struct value *bias, struct value *output) {
+                             struct value *bias) {
     struct matmul_attributes attributes = {false, true, layer->attributes.input_rounding, NO_CLAMP};
-    return emit(layer->t->e, &op_matmul, &attributes,
-                VALUES(x, weights_for(layer->t, x, weights), bias), output);
-}
-
-static bool is_normalized(const struct layer *layer) {
-    return group_member(layer, layer->places.norm_scales, file_gate(layer, GATE_FORGET)) != NULL;
+    return emit(layer->t->e, &op_matmul, &attributes, VALUES(x, weights, bias), NULL);
 }
 
 /* Each of these gives one gate's part of an input of op_recurrent. */
 typedef struct value *gate_part(const struct layer *layer, size_t member);
 
-static struct value *sequence_part(const struct layer *layer, size_t member) {
-    struct emitter *e = layer->t->e;
-    const struct places *places = &layer->places;
-    struct value *sums = NULL;
-    if (is_integer(layer)) {
-        float step =
-            is_normalized(layer) ? scale_of(layer, intermediate(layer, member)) : GATE_STEP;
-        sums = emit_quantized_value(e, FR_INT16, step);
-    }
-    struct value *bias = is_normalized(layer) ? NULL : required(layer, places->biases, member);
-    sums = product(layer, layer->input, required(layer, places->weights, member), bias, sums);
-    if (layer->auxiliary_input)
-        sums = emit_binary(e, BINARY_ADD, sums,
-                           product(layer, layer->auxiliary_input,
-                                   required(layer, places->auxiliary_weights, member), NULL, NULL));
-    return emit_as_float(e, sums);
+static struct value *input_weights_part(const struct layer *layer, size_t member) {
+    return numbers(layer, required(layer, layer->places.weights, member));
+}
+
+static struct value *auxiliary_weights_part(const struct layer *layer, size_t member) {
+    return numbers(layer, required(layer, layer->places.auxiliary_weights, member));
+}
+
+static struct value *bias_part(const struct layer *layer, size_t member) {
+    return numbers(layer, required(layer, layer->places.biases, member));
+}
+
+/* Each gate's 8-bit weights have a scale of their own, so they are not joined. */
+static struct value *hybrid_sums_part(const struct layer *layer, size_t member) {
+    struct translation *t = layer->t;
+    struct value *x = layer->input;
+    struct value *weights = weights_for(t, x, required(layer, layer->places.weights, member));
+    struct value *sums =
+        product(layer, x, weights, is_normalized(layer) ? NULL : bias_part(layer, member));
+    if (!layer->auxiliary_input)
+        return sums;
+    weights = weights_for(t, x, required(layer, layer->places.auxiliary_weights, member));
+    return emit_binary(t->e, BINARY_ADD, sums,
+                       product(layer, layer->auxiliary_input, weights, NULL));
 }
 
 static struct value *weights_part(const struct layer *layer, size_t member) {
@@ -122,55 +76,42 @@ static struct value *weights_part(const struct layer *layer, size_t member) {
 }
 
 static struct value *peephole_part(const struct layer *layer, size_t member) {
-    bool is_output = member == file_gate(layer, GATE_OUTPUT);
-    return numbers(layer, required(layer, layer->places.peepholes, member - is_output));
+
+    return numbers(layer, required(layer, layer->places.peepholes, peephole_member(member)));
 }
 
 static struct value *norm_scale_part(const struct layer *layer, size_t member) {
     return numbers(layer, required(layer, layer->places.norm_scales, member));
 }
 
-static struct value *norm_bias_part(const struct layer *layer, size_t member) {
-    const struct value *scales = required(layer, layer->places.norm_scales, member);
-    float unit = is_integer(layer) ? scale_of(layer, scales) * 0x1p-10F : 1;
-    return bias_numbers(layer, required(layer, layer->places.biases, member), unit);
-}
-
-static struct value *join_gates(const struct layer *layer, enum gate first, gate_part *part) {
+static struct value *join_gates(const struct layer *layer, enum gate first, gate_part *part,
+                                int32_t axis) {
     struct value *parts[GATE_COUNT] = {0};
     size_t count = 0;
     for (size_t gate = first; gate < layer->attributes.kind; gate++)
         parts[count++] = part(layer, file_gate(layer, (enum gate)gate));
-    return count > 1 ? emit_concat(layer->t->e, (struct values){parts, count}, -1, NULL) : parts[0];
+    return count > 1 ? emit_concat(layer->t->e, (struct values){parts, count}, axis, NULL)
+                     : parts[0];
 }
 
-/* The numbers that a tensor can hold, within a clip that counts if it is positive. */
-static struct grid grid_of(const struct layer *layer, const struct value *value, float clip) {
-    if (!is_integer(layer))
-        return (struct grid){clip > 0 ? (struct clamp){-clip, clip} : NO_CLAMP, 0};
-    const struct tensor *tensor = &value->tensor;
-    float step = scale_of(layer, value);
-    if (layer->t->e->status != FR_OK)
-        return (struct grid){NO_CLAMP, 0};
-    /* LiteRT clips the stored values, whatever their zero point. */
-    float most = clip >= step ? truncf(clip / step) : INFINITY;
-    float zero = (float)tensor->quantization.zero_points[0];
-    return (struct grid){{(fmaxf((float)type_lowest(tensor->type), -most) - zero) * step,
-                          (fminf((float)type_highest(tensor->type), most) - zero) * step},
-                         step};
+/* What the inputs add to the gates, over the whole sequence. */
+static struct value *input_sums(const struct layer *layer) {
+    if (layer->attributes.input_rounding != ROUND_INPUT_NONE)
+        return join_gates(layer, GATE_CANDIDATE, hybrid_sums_part, -1);
+    struct value *x = numbers(layer, layer->input);
+    struct value *weights = join_gates(layer, GATE_CANDIDATE, input_weights_part, 0);
+    struct value *sums =
+        product(layer, x, weights,
+                is_normalized(layer) ? NULL : join_gates(layer, GATE_CANDIDATE, bias_part, -1));
+    if (!layer->auxiliary_input)
+        return sums;
+    x = numbers(layer, layer->auxiliary_input);
+    weights = join_gates(layer, GATE_CANDIDATE, auxiliary_weights_part, 0);
+    return emit_binary(layer->t->e, BINARY_ADD, sums, product(layer, x, weights, NULL));
 }
 
-static void add_projection(struct layer *layer, struct value *projection, struct value **inputs) {
-    float unit = 1;
-    if (is_integer(layer)) {
-        const struct value *hidden = intermediate(layer, HIDDEN_INTERMEDIATE);
-        layer->attributes.hidden = grid_of(layer, hidden, 0);
-        unit = layer->attributes.hidden.step * scale_of(layer, projection);
-    }
-    inputs[RECURRENT_PROJECTION] =
-        emit_transpose(layer->t->e, numbers(layer, projection), INTEGERS(1, 0));
-    inputs[RECURRENT_PROJECTION_BIAS] =
-        bias_numbers(layer, group_member(layer, layer->places.projection, 1), unit);
+static struct clamp clip_clamp(float clip) {
+    return clip > 0 ? (struct clamp){-clip, clip} : NO_CLAMP;
 }
 
 static void choose_arithmetic(struct layer *layer) {
@@ -179,19 +120,15 @@ static void choose_arithmetic(struct layer *layer) {
     attributes->kind = !layer->is_lstm                           ? RECURRENT_SIMPLE
                        : group_member(layer, places->weights, 0) ? RECURRENT_LSTM
                                                                  : RECURRENT_COUPLED_LSTM;
-    attributes->gate_bounds = NO_CLAMP;
-    attributes->hidden = (struct grid){NO_CLAMP, 0};
+    if (!group_member(layer, places->projection, 0))
+        layer->projection_clip = 0;
+    attributes->cell_clamp = clip_clamp(layer->cell_clip);
+    attributes->output_clamp = clip_clamp(layer->projection_clip);
     if (is_hybrid(layer->input, required(layer, places->weights, file_gate(layer, GATE_FORGET))))
         attributes->input_rounding =
             layer->is_asymmetric ? ROUND_INPUT_ASYMMETRIC : ROUND_INPUT_SYMMETRIC;
-    if (!is_integer(layer))
-        return;
-    if (!layer->is_lstm || layer->auxiliary_input)
-        EMIT_FAIL(layer->t->e, FR_ERROR_UNSUPPORTED, "its input is %s, expected float32",
-                  fr_type_name(layer->input->tensor.type));
-    intermediate(layer, 0); /* the form with 8-bit gates has more of them */
-    attributes->activation = (struct unary_attributes){.kind = UNARY_TANH};
-    attributes->gate_bounds = (struct clamp){INT16_MIN * GATE_STEP, INT16_MAX * GATE_STEP};
+    if (!type_is_float(layer->input->tensor.type))
+        choose_integer_arithmetic(layer);
 }
 
 /* Gives the sequence of outputs, encoded as the output state is, and updates the states. */
@@ -199,37 +136,33 @@ static struct value *emit_layer(struct layer *layer) {
     struct emitter *e = layer->t->e;
     const struct places *places = &layer->places;
     choose_arithmetic(layer);
-    struct value *last_output = required(layer, places->state, 0);
-    struct value *projection = group_member(layer, places->projection, 0);
-    layer->attributes.output = grid_of(layer, last_output, projection ? layer->projection_clip : 0);
-
+    size_t state_count = layer->is_lstm ? 2 : 1;
     struct value *inputs[RECURRENT_INPUT_COUNT] = {0};
-    inputs[RECURRENT_SEQUENCE] = join_gates(layer, GATE_CANDIDATE, sequence_part);
-    inputs[RECURRENT_WEIGHTS] = join_gates(layer, GATE_CANDIDATE, weights_part);
-    inputs[RECURRENT_OUTPUT] = emit_as_float(e, last_output);
-    if (layer->is_lstm) {
-        struct value *cell = required(layer, places->state, 1);
-        layer->attributes.cell = grid_of(layer, cell, layer->cell_clip);
-        inputs[RECURRENT_CELL] = emit_as_float(e, cell);
+    struct value *outputs[3] = {emit_value(e, FR_FLOAT32)};
+    inputs[RECURRENT_SEQUENCE] = input_sums(layer);
+    inputs[RECURRENT_WEIGHTS] = join_gates(layer, GATE_CANDIDATE, weights_part, -1);
+    for (size_t i = 0; i < state_count; i++) {
+        inputs[RECURRENT_OUTPUT + i] = numbers(layer, required(layer, places->state, i));
+        outputs[1 + i] = emit_value(e, FR_FLOAT32);
     }
     if (group_member(layer, places->peepholes, file_gate(layer, GATE_FORGET)))
-        inputs[RECURRENT_PEEPHOLES] = join_gates(layer, GATE_FORGET, peephole_part);
+        inputs[RECURRENT_PEEPHOLES] = join_gates(layer, GATE_FORGET, peephole_part, -1);
     if (is_normalized(layer)) {
-        inputs[RECURRENT_NORM_SCALE] = join_gates(layer, GATE_CANDIDATE, norm_scale_part);
-        inputs[RECURRENT_NORM_BIAS] = join_gates(layer, GATE_CANDIDATE, norm_bias_part);
+        inputs[RECURRENT_NORM_SCALE] = join_gates(layer, GATE_CANDIDATE, norm_scale_part, -1);
+        inputs[RECURRENT_NORM_BIAS] = join_gates(layer, GATE_CANDIDATE, bias_part, -1);
     }
-    if (projection)
-        add_projection(layer, projection, inputs);
-
-    struct value *outputs[3] = {0};
-    size_t output_count = layer->is_lstm ? 3 : 2;
-    for (size_t i = 0; i < output_count; i++)
-        outputs[i] = emit_value(e, FR_FLOAT32);
+    struct value *projection = numbers(layer, group_member(layer, places->projection, 0));
+    if (projection) {
+        inputs[RECURRENT_PROJECTION] = emit_transpose(e, projection, INTEGERS(1, 0));
+        inputs[RECURRENT_PROJECTION_BIAS] =
+            numbers(layer, group_member(layer, places->projection, 1));
+    }
     emit_node(e, &op_recurrent, &layer->attributes, (struct values){inputs, COUNT_OF(inputs)},
-              (struct values){outputs, output_count});
-    for (size_t i = 1; i < output_count && e->status == FR_OK; i++)
-        update_operand(layer->t, places->state + i - 1, outputs[i]);
-    return emit_encoded_like(e, outputs[0], last_output);
+              (struct values){outputs, 1 + state_count});
+    for (size_t i = 0; i < state_count && e->status == FR_OK; i++)
+        update_operand(layer->t, places->state + i,
+                       encoded(layer, outputs[1 + i], required(layer, places->state, i)));
+    return encoded(layer, outputs[0], required(layer, places->state, 0));
 }
 
 static void emit_step(struct layer *layer) {

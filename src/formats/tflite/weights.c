@@ -226,9 +226,7 @@ static struct value *block_rows(struct emitter *e, struct subgraph *subgraph, in
         return &e->placeholder;
     if (!value_is_constant(tensor->value) || tensor->unsupported)
         EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "the blocks' scales or zero points are no constants");
-    struct value *floats =
-        emit(e, &op_cast, NULL, VALUES(tensor->value), emit_value(e, FR_FLOAT32));
-    return emit_reshape(e, floats, INTEGERS(-1, length));
+    return emit_reshape(e, emit_stored(e, tensor->value), INTEGERS(-1, length));
 }
 
 void tflite_apply_blocks(struct emitter *e, struct subgraph *subgraph, struct file_tensor *tensor) {
