@@ -34,6 +34,10 @@ if(FERRULE_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${FERRULE_SANITIZE})
 endif()
+if(FERRULE_FUZZ)
+  # The fuzzer knows the format; tracing each comparison would only slow it down.
+  add_compile_options(-fno-sanitize-coverage=trace-cmp)
+endif()
 
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)

@@ -2,7 +2,8 @@ add_library(fuzz_exercise OBJECT exercise.c)
 target_link_libraries(fuzz_exercise PUBLIC ferrule_static)
 
 if(FERRULE_FUZZ)
-  add_executable(fuzzer fuzzer.c)
+  add_executable(fuzzer fuzzer.c mutation.c)
+  target_compile_options(fuzzer PRIVATE -fno-sanitize=fuzzer-no-link)
   target_link_libraries(fuzzer PRIVATE fuzz_exercise)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
