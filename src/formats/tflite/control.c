@@ -22,6 +22,8 @@ static uint32_t callee(struct translation *t, size_t slot, size_t first_operand,
         use->operand_count = count;
     }
     use->is_loop_body |= is_loop_body;
+    if (use->is_absorbed)
+        EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "subgraph %d belongs to a CALL_ONCE", (int)index);
     /* Handles are followed while the model is read, so all callers must pass the same ones. */
     for (size_t i = 0; i < count; i++) {
         if (operands[i]->resource != (i < use->operand_count ? use->operands[i]->resource : NULL))
@@ -53,8 +55,7 @@ static void loop(struct translation *t) {
 
 static void composite(struct translation *t) {
     enum { DECOMPOSITION = 1 };
-    fr_status status = tflite_inline_graph(t, flat_int(t->options, DECOMPOSITION, 0));
-    t->e->status = status;
+    t->e->status = tflite_inline_graph(t, flat_int(t->options, DECOMPOSITION, 0));
 }
 
 static bool only_initializes(const struct graph *graph, size_t first_new_variable) {

@@ -39,10 +39,29 @@ static void cast(struct translation *t) {
     emit(t->e, &op_cast, NULL, VALUES(t->inputs[0]), t->outputs[0]);
 }
 
+static bool is_real(const struct tensor *tensor) {
+    return type_is_float(tensor->type) || tensor_quantized(tensor);
+}
+
+/* As when 16-bit activations meet 8-bit slopes, or a product is narrower than its factors. */
+static bool mixes_encodings(const struct tensor *a, const struct tensor *b,
+                            const struct tensor *output) {
+    return is_real(a) && is_real(b) && is_real(output) &&
+           (a->type != b->type || a->type != output->type || b->quantization.count > 1);
+}
+
 /* Only the arithmetic ones have options, and those start with the activation. */
 static void apply_binary(struct translation *t, struct value *a, struct value *b) {
     struct binary_attributes attributes = {(enum binary_kind)t->variant, fused_clamp(t, 0)};
-    emit(t->e, &op_binary, &attributes, VALUES(a, b), t->outputs[0]);
+    struct value *output = t->outputs[0];
+    if (!mixes_encodings(&a->tensor, &b->tensor, &output->tensor)) {
+        emit(t->e, &op_binary, &attributes, VALUES(a, b), output);
+        return;
+    }
+    a = emit_as_float(t->e, a);
+    struct value *result =
+        emit(t->e, &op_binary, &attributes, VALUES(a, emit_as_float(t->e, b)), NULL);
+    emit(t->e, &op_convert, NULL, VALUES(result), output);
 }
 
 static void binary(struct translation *t) {

@@ -203,7 +203,14 @@ static void batch_matmul(struct translation *t) {
         .input_rounding = rounding_for(a, t->inputs[1], false),
         .clamp = NO_CLAMP,
     };
-    emit(t->e, &op_matmul, &attributes, VALUES(a, b), t->outputs[0]);
+    if (a->tensor.type != FR_INT8 || t->outputs[0]->tensor.type != FR_INT32) {
+        emit(t->e, &op_matmul, &attributes, VALUES(a, b), t->outputs[0]);
+        return;
+    }
+    /* It gives the sums of the stored values, which float32 holds exactly up to 2^24. */
+    a = emit_stored(t->e, a);
+    struct value *sums = emit(t->e, &op_matmul, &attributes, VALUES(a, emit_stored(t->e, b)), NULL);
+    emit(t->e, &op_cast, NULL, VALUES(sums), t->outputs[0]);
 }
 
 static const struct builtin builtins[] = {

@@ -113,6 +113,9 @@ fr_type tflite_type(uint8_t code);
 fr_status tflite_read_weights(struct reader *reader, struct file_buffer *buffer, unsigned bits,
                               struct flat_table sparsity, struct tensor *tensor);
 
+/* Whether it is a blockwise quantisation whose blocks divide the last of those dimensions. */
+bool tflite_blocks_fit(struct flat_table blocks, struct flat_vector dims);
+
 /* Replaces the value of a constant that is quantised in blocks with its numbers. */
 void tflite_apply_blocks(struct emitter *e, struct subgraph *subgraph, struct file_tensor *tensor);
 

@@ -157,9 +157,11 @@ static const char *what_is_unsupported(struct flat_table table, struct flat_tabl
         return type->unsupported;
     if (flat_index(table, TENSOR_EXTERNAL_BUFFER))
         return "its data in another file";
-    uint8_t details = flat_byte(quantization, QUANTIZATION_DETAILS, 0);
-    if (details && !(details == BLOCKWISE_TAG && has_data))
-        return "a custom or multi-axis quantisation";
+    if (flat_byte(quantization, QUANTIZATION_DETAILS, 0) &&
+        !(has_data &&
+          tflite_blocks_fit(flat_union(quantization, QUANTIZATION_DETAILS, BLOCKWISE_TAG),
+                            flat_vector(table, TENSOR_SHAPE, sizeof(int32_t)))))
+        return "a quantisation that is not by tensor, by channel or in blocks of the last axis";
     return NULL;
 }
 

@@ -9,6 +9,7 @@
 
 enum { SPARSITY_TRAVERSAL_ORDER, SPARSITY_BLOCK_MAP, SPARSITY_LEVELS };
 enum { LEVEL_FORMAT, LEVEL_DENSE_SIZE, LEVEL_SEGMENTS, LEVEL_INDICES = LEVEL_SEGMENTS + 2 };
+enum { BLOCK_SCALES, BLOCK_ZERO_POINTS, BLOCK_SIZE };
 enum { MAX_LEVELS = 2 * FR_MAX_RANK };
 
 /* Elements that lie one after another. */
@@ -216,6 +217,11 @@ fr_status tflite_read_weights(struct reader *reader, struct file_buffer *buffer,
     return FR_OK;
 }
 
+bool tflite_blocks_fit(struct flat_table blocks, struct flat_vector dims) {
+    int32_t size = flat_int(blocks, BLOCK_SIZE, 0);
+    return size > 0 && dims.count > 0 && flat_int_at(dims, dims.count - 1) % size == 0;
+}
+
 /* Gives a constant's stored values as floats, with a row for each block. */
 static struct value *block_rows(struct emitter *e, struct subgraph *subgraph, int32_t index,
                                 int32_t length) {
@@ -225,25 +231,21 @@ static struct value *block_rows(struct emitter *e, struct subgraph *subgraph, in
     if (!tensor)
         return &e->placeholder;
     if (!value_is_constant(tensor->value) || tensor->unsupported)
-        EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "the blocks' scales or zero points are no constants");
+        EMIT_FAIL(e, FR_ERROR_MODEL, "the blocks' scales or zero points are no constants");
     return emit_reshape(e, emit_stored(e, tensor->value), INTEGERS(-1, length));
 }
 
 void tflite_apply_blocks(struct emitter *e, struct subgraph *subgraph, struct file_tensor *tensor) {
-    enum { SCALES, ZERO_POINTS, BLOCK_SIZE };
+
     struct flat_table blocks = tensor->blocks;
     const fr_shape *shape = &tensor->value->tensor.shape;
     int32_t size = flat_int(blocks, BLOCK_SIZE, 0);
-    if (size <= 0 || shape->rank == 0 || shape->dims[shape->rank - 1] % size != 0)
-        EMIT_FAIL(e, FR_ERROR_UNSUPPORTED, "blocks of %d do not divide the last axis of %s",
-                  (int)size, shape_text(shape).text);
-
     struct value *rows = block_rows(e, subgraph, (int32_t)(tensor - subgraph->tensors), size);
-    int32_t zero_points = flat_int(blocks, ZERO_POINTS, 0);
+    int32_t zero_points = flat_int(blocks, BLOCK_ZERO_POINTS, 0);
     if (zero_points > 0)
         rows = emit_binary(e, BINARY_SUB, rows, block_rows(e, subgraph, zero_points, 1));
-    rows =
-        emit_binary(e, BINARY_MUL, rows, block_rows(e, subgraph, flat_int(blocks, SCALES, 0), 1));
+    rows = emit_binary(e, BINARY_MUL, rows,
+                       block_rows(e, subgraph, flat_int(blocks, BLOCK_SCALES, 0), 1));
     struct value *dims = emit_constant(e, FR_INT64, &(fr_shape){1, {shape->rank}}, shape->dims);
     struct value *numbers = emit(e, &op_reshape, NULL, VALUES(rows, dims), NULL);
     if (e->status != FR_OK)
