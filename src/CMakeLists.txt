@@ -1,5 +1,6 @@
 # ferrule_objects has every internal symbol, for tests. ferrule and ferrule_static export the API.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/devices/cpu/kernels/")
 
 add_library(ferrule_objects OBJECT ${sources})
 target_include_directories(ferrule_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
@@ -13,6 +14,17 @@ endif()
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(ferrule_objects PUBLIC ${system_libraries})
 
+include(devices/cpu/kernels.cmake)
+ferrule_add_kernels(kernels_portable portable "${all_kernels}")
+ferrule_add_kernels(kernels_avx2 avx2 "${all_kernels}" -mavx2 -mfma)
+set(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+ferrule_add_kernels(kernels_avx512 avx512 "${all_kernels}" ${avx512})
+ferrule_add_kernels(kernels_avx512vnni avx512vnni "${dot_kernels}" ${avx512} -mavx512vnni)
+set(kernel_targets kernels_portable kernels_avx2 kernels_avx512 kernels_avx512vnni)
+list(TRANSFORM kernel_targets REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE kernel_objects)
+target_link_libraries(ferrule_objects INTERFACE ${kernel_objects})
+set(objects $<TARGET_OBJECTS:ferrule_objects> ${kernel_objects})
+
 set_source_files_properties(os/posix/thread_main.c PROPERTIES COMPILE_OPTIONS
                             "-O2;-foptimize-sibling-calls;-fno-sanitize=all;-fno-stack-protector")
 
@@ -23,7 +35,7 @@ if(NOT FERRULE_SANITIZE)
                       LINKER:-z,defs,-z,relro,-z,now,-Bsymbolic,--as-needed,--gc-sections)
 endif()
 
-add_library(ferrule SHARED $<TARGET_OBJECTS:ferrule_objects>)
+add_library(ferrule SHARED ${objects})
 set_target_properties(ferrule PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(ferrule PRIVATE ${system_libraries} ferrule_link_options)
@@ -31,9 +43,9 @@ target_link_libraries(ferrule PRIVATE ${system_libraries} ferrule_link_options)
 # One object whose internal symbols are local, so that none can clash with the host's.
 add_custom_command(
   OUTPUT ferrule.o
-  COMMAND ${CMAKE_LINKER} -r -o ferrule.o $<TARGET_OBJECTS:ferrule_objects>
+  COMMAND ${CMAKE_LINKER} -r -o ferrule.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden ferrule.o
-  DEPENDS ferrule_objects $<TARGET_OBJECTS:ferrule_objects>
+  DEPENDS ferrule_objects ${kernel_targets} ${objects}
   COMMAND_EXPAND_LISTS)
 add_library(ferrule_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/ferrule.o)
 set_target_properties(ferrule_static PROPERTIES OUTPUT_NAME ferrule LINKER_LANGUAGE C)

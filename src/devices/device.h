@@ -8,6 +8,7 @@ enum { MAX_STEP_NODES = 8 };
 
 struct kernel_call {
     const struct op_call *nodes; /* the step's, bound to a request's tensors */
+    size_t node_count;
     const void *parameters;
     void *plan;
     struct team *team;
@@ -67,5 +68,9 @@ fr_status device_find(struct context *cx, const char *name, const struct device 
 
 /* Runs a node's operator as ops/ defines it. */
 struct step reference_step(const struct node *node);
+
+/* The same, for a kernel of one node to fall back on when the shapes do not suit it. */
+size_t reference_prepare(const struct op *op, const struct kernel_call *call);
+fr_status reference_run(struct context *cx, const struct op *op, const struct kernel_call *call);
 
 #endif

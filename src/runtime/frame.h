@@ -67,6 +67,13 @@ static inline struct task_state *task_state(const struct frame *frame, const str
     return &frame->tasks[task - frame->routine->tasks];
 }
 
+static inline struct kernel_call task_call(const struct frame *frame, const struct task *task) {
+    const struct execution *execution = frame->execution;
+    return (struct kernel_call){task_nodes(frame, task), task->step.node_count,
+                                task->step.parameters,   frame->plans + task->plan_offset,
+                                execution->team,         execution->scratch.data};
+}
+
 static inline fr_tensor tensor_view(const struct tensor *tensor) {
     return (fr_tensor){tensor->data, tensor_bytes(tensor), tensor->type, tensor->shape};
 }

@@ -22,8 +22,7 @@ static fr_status prepare_task(struct context *cx, struct frame *frame, const str
     task_state(frame, task)->is_empty = op_call_is_empty(&nodes[task->step.node_count - 1]);
     if (task_state(frame, task)->is_empty)
         return FR_OK;
-    struct kernel_call call = {nodes, task->step.parameters, frame->plans + task->plan_offset,
-                               frame->execution->team, NULL};
+    struct kernel_call call = task_call(frame, task);
     return buffer_reserve(cx, &frame->execution->scratch, task->step.kernel->prepare(&call));
 }
 

@@ -10,10 +10,7 @@ static fr_status run_kernel(struct context *cx, struct frame *frame, const struc
         if (facts->storage == STORAGE_OUTPUT)
             TRY(frame_place_output(cx, frame, facts->output));
     }
-    struct execution *execution = frame->execution;
-    struct kernel_call call = {task_nodes(frame, task), task->step.parameters,
-                               frame->plans + task->plan_offset, execution->team,
-                               execution->scratch.data};
+    struct kernel_call call = task_call(frame, task);
     return task->step.kernel->run(cx, &call);
 }
 

@@ -1,21 +1,27 @@
-/* The CPU device: gives each node the fastest kernel that can take it. */
-#include "devices/device.h"
+/* The CPU device: gives each node a vector kernel, where one can take it. */
+#include "devices/cpu/lower/lower.h"
+#include "ops/linear.h"
+#include "ops/reduction.h"
+#include "ops/spatial.h"
 
-fr_status isa_select(struct context *cx, const char *cap, const struct isa **isa) {
-    (void)cx;
-    (void)cap;
-    *isa = NULL;
-    return FR_OK;
-}
-
-const char *isa_name(const struct isa *isa) {
-    (void)isa;
-    return "portable";
-}
+/* For one operator, the first that takes a node wins. */
+static const struct {
+    const struct op *op;
+    lower_function *lower;
+} lowerings[] = {
+    {&op_conv, lower_depthwise},  {&op_conv, lower_conv},
+    {&op_matmul, lower_matmul},   {&op_conv_transpose, lower_conv_transpose},
+    {&op_unary, lower_lookup},    {&op_unary, lower_unary},
+    {&op_convert, lower_convert}, {&op_binary, lower_binary},
+    {&op_pool, lower_pool},       {&op_reduce, lower_reduce},
+    {&op_softmax, lower_softmax}, {&op_resize, lower_resize},
+};
 
 static fr_status lower(const struct lowering *lowering, struct step *step) {
-    (void)lowering;
-    (void)step;
+    const struct kernel *reference = step->kernel;
+    for (size_t i = 0; i < COUNT_OF(lowerings) && step->kernel == reference; i++)
+        if (step->nodes[0]->op == lowerings[i].op)
+            TRY(lowerings[i].lower(lowering, step));
     return FR_OK;
 }
 

@@ -1,0 +1,196 @@
+/* The vector kernels of one instruction set. kernels/ defines them once over vec.h, and lower/ cuts
+ * operators into calls of them. None reads or writes outside the elements that it is given, except
+ * where it says so of scratch memory. */
+#ifndef FR_DEVICES_CPU_ISA_H
+#define FR_DEVICES_CPU_ISA_H
+
+#include "ops/elementwise.h"
+
+/* No vector is longer, so scratch with this much slack can be read and written in whole vectors. */
+enum { VECTOR_SLACK = 64 };
+
+/* ---- Rows of elements ------------------------------------------------------------------------ */
+
+enum element { ELEMENT_FLOAT, ELEMENT_INT8, ELEMENT_UINT8, ELEMENT_INT16 };
+
+/* An integer stands for (stored - zero_point) * scale. */
+struct encoding {
+    enum element element;
+    size_t size;
+    float scale;
+    float inverse_scale;
+    int32_t zero_point;
+};
+
+enum fold_kind { FOLD_SUM, FOLD_MAX, FOLD_MIN };
+
+/* For each of `repeats`, folds `count` rows of `length` stored values into one row of floats.
+ * Strides count elements. */
+struct fold {
+    enum fold_kind kind;
+    enum element element;
+    const void *source;
+    size_t length;
+    size_t count;
+    size_t stride;
+    size_t repeats;
+    size_t repeat_stride;
+    float *result; /* the repeats' rows lie end to end */
+};
+
+/* An output pixel is `weight` of the way from the input pixel at element `low` to that at `high`. */
+struct pixel_sample {
+    size_t low;
+    size_t high;
+    float weight;
+};
+
+/* ---- Matrix products and convolutions -------------------------------------------------------- */
+
+/* What happens to a sum on its way to the output, in this order. Arrays are by column. */
+struct epilogue {
+    const void *start; /* the sum's first value: a float bias, or an int32 */
+
+    /* Integer sums alone. */
+    const int32_t *column_terms; /* times the row's term, if the block has those */
+    const float *scales;
+    const float *bias; /* with row scales: the output is float, and this is added after scaling */
+
+    /* For an int8 output, the bounds are in steps from the zero point. */
+    bool clamps;
+    struct clamp clamp;
+
+    /* With a residual: output = clamp(sum * own_scale + residual * residual_scale + offset), where
+     * an int8 sum is rounded first. Floats are simply added. */
+    float own_scale;
+    float residual_scale;
+    float offset;
+    bool clamps_total;
+    struct clamp total_clamp;
+
+    const float *slopes; /* float outputs: what is negative is multiplied by these */
+    int32_t zero_point;  /* of an int8 output */
+};
+
+/* Each step of a product takes 4 bytes of a row: a float, or `dot_depth` staged integers. */
+enum { STEP_BYTES = 4 };
+
+/* Every instruction set works best on a multiple of this many rows. */
+enum { PRODUCT_ROW_MULTIPLE = 24 };
+
+/* Rows times panels of weights. A row is `run_count` runs of `run_bytes`, at `run_offsets` from its
+ * start. A panel is [step][column][depth] over `panel_columns` columns; the last panel has only as
+ * many whole vectors as it needs, and the epilogue's arrays are padded likewise. */
+struct product_block {
+    size_t rows;
+    const char *const *row_starts;
+    size_t run_count;
+    const size_t *run_offsets;
+    size_t run_bytes;
+    size_t pass_rows; /* each pass takes this many rows through every panel */
+
+    const char *panels; /* that of `first_column` */
+    size_t panel_bytes;
+    size_t first_column;
+    size_t end_column;
+
+    struct epilogue epilogue;
+    const int32_t *row_terms;     /* or NULL */
+    const float *row_scales;      /* or NULL */
+    const size_t *output_offsets; /* by row, in elements, of column 0 */
+    void *output;
+    const void *residual; /* laid out like the output, or NULL */
+};
+
+enum { MAX_DEPTHWISE_ROWS = 32 };
+
+/* Part of an output row of a depthwise convolution. Pixel x and tap t read input column
+ * x * stride + t * dilation - pad. Steps are in elements. */
+struct depthwise_row {
+    size_t channels;
+    size_t tap_rows;
+    const void *rows[MAX_DEPTHWISE_ROWS]; /* NULL for a row of padding */
+    ptrdiff_t width;
+    ptrdiff_t input_step;
+    ptrdiff_t taps;
+    ptrdiff_t stride;
+    ptrdiff_t dilation;
+    ptrdiff_t pad;
+    const void *padding;  /* a pixel of it */
+    const float *weights; /* [tap_rows][taps][channels] */
+    /* Of this, `start` (floats), `scales`, the first clamp and `zero_point` count. */
+    const struct epilogue *epilogue;
+    ptrdiff_t begin;
+    ptrdiff_t end;
+    void *output; /* of pixel 0 */
+    ptrdiff_t output_step;
+};
+
+/* ---- The table ------------------------------------------------------------------------------- */
+
+typedef void decode_function(const struct encoding *encoding, const void *source, float *numbers,
+                             size_t count);
+typedef void encode_function(const struct encoding *encoding, const float *numbers, void *target,
+                             size_t count);
+typedef void fold_function(const struct fold *fold);
+
+/* These four may work in place. The first two give false for a kind that they lack. */
+typedef bool unary_function(const struct unary_attributes *attributes, const float *x,
+                            float *result, size_t count);
+typedef bool binary_function(const struct binary_attributes *attributes, const float *a,
+                             const float *b, float *result, size_t count);
+typedef void softmax_function(float beta, bool logarithm, const float *x, float *result,
+                              size_t count);
+/* result = clamp(a * a_weight + b * b_weight + offset); without `b`, that term is left out. */
+struct mixture {
+    float a_weight;
+    float b_weight;
+    float offset;
+    struct clamp clamp;
+};
+typedef void mix_function(const struct mixture *mixture, const float *a, const float *b,
+                          float *result, size_t count);
+
+/* Both rows are scratch with slack. */
+typedef void resample_function(const float *row, const struct pixel_sample *samples, size_t pixels,
+                               size_t channels, float *result);
+
+typedef void product_function(const struct product_block *block);
+typedef void depthwise_function(const struct depthwise_row *row);
+
+/* Turns int8 values into an integer product's operands: int16, or uint8 that are 128 higher. */
+typedef void stage_function(const int8_t *source, void *staged, size_t count);
+
+/* Sums each row of a block of staged operands with slack. `ones` is a run of weights: 1 for each
+ * operand that counts, then VECTOR_SLACK zeros. */
+typedef void row_sum_function(const struct product_block *block, const int8_t *ones, int32_t *sums);
+
+struct isa {
+    const char *name;
+    const struct isa *narrower; /* with shorter vectors and the same arithmetic, or NULL */
+    size_t lanes;
+    size_t panel_columns;
+    size_t dot_depth; /* 2 for int16 operands, 4 for uint8 */
+
+    decode_function *decode;
+    encode_function *encode;
+    fold_function *fold;
+    unary_function *unary;
+    binary_function *binary;
+    softmax_function *softmax;
+    mix_function *mix;
+    resample_function *resample;
+    product_function *product_float;
+    product_function *product_integer;
+    stage_function *stage;
+    row_sum_function *sum_rows;
+    depthwise_function *depthwise_float;
+    depthwise_function *depthwise_int8;
+};
+
+extern const struct isa isa_portable;
+extern const struct isa isa_avx2;
+extern const struct isa isa_avx512;
+extern const struct isa isa_avx512vnni;
+
+#endif

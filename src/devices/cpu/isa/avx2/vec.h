@@ -1,0 +1,113 @@
+/* AVX2 with FMA. See kernels/vector.h. */
+#ifndef FR_DEVICES_CPU_VEC_H
+#define FR_DEVICES_CPU_VEC_H
+
+#define ISA avx2
+#define DOT_ISA avx2
+#define NARROWER_ISA NULL
+#define LANES 8
+#define PANEL_VECTORS 2
+#define DOT_DEPTH 2
+
+#include "devices/cpu/kernels/vector_types.h"
+
+#include <immintrin.h>
+
+INLINE vf vf_fma(vf a, vf b, vf c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+INLINE vf vf_min(vf a, vf b) {
+    return _mm256_min_ps(a, b);
+}
+
+INLINE vf vf_max(vf a, vf b) {
+    return _mm256_max_ps(a, b);
+}
+
+INLINE vf vf_sqrt(vf x) {
+    return _mm256_sqrt_ps(x);
+}
+
+INLINE vi vf_nearest(vf x) {
+    return (vi)_mm256_cvtps_epi32(x);
+}
+
+INLINE vf vf_load_first(const float *source, size_t count) {
+    return _mm256_maskload_ps(source, (__m256i)((vi){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count));
+}
+
+/* In pieces, since a masked store is slow on AMD processors. */
+INLINE void vf_store_first(float *target, vf x, size_t count) {
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (count & 4) {
+        _mm_storeu_ps(target, rest);
+        rest = _mm256_extractf128_ps(x, 1);
+        target += 4;
+    }
+    if (count & 2) {
+        _mm_storeu_si64(target, (__m128i)rest);
+        rest = _mm_movehl_ps(rest, rest);
+        target += 2;
+    }
+    if (count & 1)
+        *target = rest[0];
+}
+
+INLINE vi vi_load_int8(const int8_t *source) {
+    return (vi)_mm256_cvtepi8_epi32(_mm_loadu_si64(source));
+}
+
+INLINE vi vi_load_int8_first(const int8_t *source, size_t count) {
+    uint64_t bytes = 0;
+    while (count-- > 0)
+        bytes = bytes << 8 | (uint8_t)source[count];
+    return (vi)_mm256_cvtepi8_epi32(_mm_cvtsi64_si128((int64_t)bytes));
+}
+
+INLINE __m128i narrow_to_int8(vi x, vi y) {
+    const __m256i shorts = _mm256_packs_epi32((__m256i)x, (__m256i)y);
+    const __m128i bytes =
+        _mm_packs_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+    return _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+INLINE void vi_store_int8_pair(int8_t *first, int8_t *second, vi x, vi y) {
+    const __m128i bytes = narrow_to_int8(x, y);
+    if (__builtin_constant_p(second - first) && second - first == LANES) {
+        _mm_storeu_si128((__m128i *)first, bytes);
+    } else {
+        const double high = ((__m128d)bytes)[1];
+        _mm_storeu_si64(first, bytes);
+        memcpy(second, &high, sizeof high);
+    }
+}
+
+INLINE void vi_store_int8_first(int8_t *target, vi x, size_t count) {
+    uint64_t bytes = (uint64_t)_mm_cvtsi128_si64(narrow_to_int8(x, x));
+    UNROLLED
+    for (size_t piece = 4; piece > 0; piece /= 2) {
+        if (count & piece) {
+            memcpy(target, &bytes, piece);
+            bytes >>= 8 * piece;
+            target += piece;
+        }
+    }
+}
+
+INLINE vi dot_weights(const int8_t *source) {
+    return (vi)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)source));
+}
+
+INLINE vi dot_stage(const int8_t *source) {
+    return dot_weights(source);
+}
+
+INLINE vi dot_add(vi sum, vi operands, vi weights) {
+    __m256i total =
+        _mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)operands, (__m256i)weights));
+    KEEP_IN_REGISTER(total); /* there are no registers to hold the products */
+    return (vi)total;
+}
+
+#endif

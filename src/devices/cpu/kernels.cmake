@@ -1,0 +1,13 @@
+# The kernels are compiled once for each instruction set, whose folder gives them their vec.h.
+file(GLOB all_kernels CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/kernels/*.c)
+# An instruction set that only adds a dot product takes the rest from the one before it.
+set(dot_kernels ${all_kernels})
+list(FILTER dot_kernels INCLUDE REGEX "(product_integer|table)\\.c$")
+
+# Further arguments are compiler options.
+function(ferrule_add_kernels target isa sources)
+  add_library(${target} OBJECT ${sources})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/isa/${isa}
+                                               ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno ${ARGN})
+endfunction()

@@ -1,0 +1,164 @@
+/* Depthwise convolutions. Those of int8 values are summed as floats too, which is exact below 2^24
+ * and needs no shuffling of channels. */
+#include "devices/cpu/kernels/vector.h"
+
+enum { MAX_STRIP_PIXELS = 8, MAX_STRIP_TAPS = 7 };
+
+/* The constants that a kernel is made for. */
+struct strip {
+    enum element element;
+    int taps;
+    int stride;
+    int pixels;
+};
+
+INLINE void store_pixels(const struct depthwise_row *row, struct strip strip, ptrdiff_t x,
+                         size_t channel, size_t lanes, vf *sums) {
+    const struct epilogue *epilogue = row->epilogue;
+    const ptrdiff_t step = row->output_step;
+    const ptrdiff_t first = x * step + (ptrdiff_t)channel;
+    if (strip.element == ELEMENT_INT8) {
+        const vf scales = vf_load_some(epilogue->scales + channel, lanes);
+        UNROLLED
+        for (int p = 0; p < strip.pixels; p++)
+            sums[p] *= scales;
+    }
+    if (epilogue->clamps) {
+        UNROLLED
+        for (int p = 0; p < strip.pixels; p++)
+            sums[p] = vf_clamp(sums[p], epilogue->clamp);
+    }
+    if (strip.element == ELEMENT_FLOAT) {
+        float *output = (float *)row->output + first;
+        UNROLLED
+        for (int p = 0; p < strip.pixels; p++)
+            vf_store_some(output + p * step, sums[p], lanes);
+        return;
+    }
+    const vi zero_point = vi_splat(epilogue->zero_point);
+    int8_t *output = (int8_t *)row->output + first;
+    UNROLLED
+    for (int p = 0; p < strip.pixels; p += 2) {
+        const vi steps = vi_add(vf_nearest(sums[p]), zero_point);
+        if (p + 1 < strip.pixels)
+            vi_store_int8_pair(output + p * step, output + (p + 1) * step, steps,
+                               vi_add(vf_nearest(sums[p + 1]), zero_point));
+        else
+            vi_store_int8_some(output + p * step, steps, lanes);
+    }
+}
+
+/* Any window, for one pixel. */
+INLINE void compute_pixel(const struct depthwise_row *row, enum element element, ptrdiff_t x,
+                          size_t channel, size_t lanes) {
+    const float *weights = row->weights + channel;
+    vf sum = vf_load_some((const float *)row->epilogue->start + channel, lanes);
+    for (size_t y = 0; y < row->tap_rows; y++) {
+        ptrdiff_t column = x * row->stride - row->pad;
+        for (ptrdiff_t tap = 0; tap < row->taps; tap++, column += row->dilation) {
+            const bool inside = row->rows[y] && column >= 0 && column < row->width;
+            const ptrdiff_t at = (inside ? column * row->input_step : 0) + (ptrdiff_t)channel;
+            sum = vf_fma(vf_load_stored(element, inside ? row->rows[y] : row->padding, at, lanes),
+                         vf_load_some(weights, lanes), sum);
+            weights += row->channels;
+        }
+    }
+    store_pixels(row, (struct strip){.element = element, .pixels = 1}, x, channel, lanes, &sum);
+}
+
+/* Neighbouring pixels, which share their loads. Only taps / 2 columns at either end can be
+ * padding. The last vector of channels overlaps the one before. */
+INLINE void compute_strip(const struct depthwise_row *row, struct strip strip, ptrdiff_t x) {
+    const int span = (strip.pixels - 1) * strip.stride + strip.taps;
+    const int edge = strip.taps / 2;
+    const ptrdiff_t size = strip.element == ELEMENT_FLOAT ? sizeof(float) : 1;
+    const ptrdiff_t first = x * strip.stride - row->pad;
+    const ptrdiff_t inside = row->width - first;
+    const size_t channels = row->channels;
+    const ptrdiff_t pixel_bytes = row->input_step * size;
+
+    for (size_t next = 0; next < channels; next += LANES) {
+        const size_t channel = next + LANES <= channels ? next : channels - LANES;
+        const uintptr_t padding = (uintptr_t)row->padding + channel * (size_t)size;
+        const float *weights = row->weights + channel;
+        vf sums[MAX_STRIP_PIXELS];
+        UNROLLED
+        for (int p = 0; p < strip.pixels; p++)
+            sums[p] = vf_load((const float *)row->epilogue->start + channel);
+
+        for (size_t y = 0; y < row->tap_rows; y++) {
+            vf factors[MAX_STRIP_TAPS];
+            UNROLLED
+            for (int tap = 0; tap < strip.taps; tap++, weights += channels)
+                factors[tap] = vf_load(weights);
+            /* As a number, since it may start before the row. */
+            const uintptr_t step = row->rows[y] ? (uintptr_t)pixel_bytes : 0;
+            uintptr_t address =
+                row->rows[y] ? (uintptr_t)row->rows[y] + channel * (size_t)size + (size_t)first * step
+                             : padding;
+            UNROLLED
+            for (int j = 0; j < span; j++) {
+                const bool outside = (j < edge && j < -first) || (j >= span - edge && j >= inside);
+                /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+                const void *source = (const void *)(outside ? padding : address);
+                vf value = vf_load_stored(strip.element, source, 0, LANES);
+                KEEP_IN_REGISTER(value);
+                address += step;
+                __asm__("" : "+r"(address)); /* or else each column's offset is kept, in memory */
+                UNROLLED
+                for (int tap = 0; tap < strip.taps; tap++) {
+                    const int p = (j - tap) / strip.stride;
+                    if (j >= tap && (j - tap) % strip.stride == 0 && p < strip.pixels)
+                        sums[p] = vf_fma(value, factors[tap], sums[p]);
+                }
+            }
+        }
+        store_pixels(row, strip, x, channel, LANES, sums);
+    }
+}
+
+/* Gives the first pixel that is left over. */
+INLINE ptrdiff_t compute_strips(const struct depthwise_row *row, enum element element, int taps,
+                                int stride) {
+    ptrdiff_t x = row->begin;
+    for (ptrdiff_t left = 0; (left = row->end - x) >= 3;) {
+        if (left >= 11 || left == 8) {
+            compute_strip(row, (struct strip){element, taps, stride, 8}, x);
+            x += 8;
+        } else if (left >= 9 || left == 6) {
+            compute_strip(row, (struct strip){element, taps, stride, 6}, x);
+            x += 6;
+        } else if (left >= 4) {
+            compute_strip(row, (struct strip){element, taps, stride, 4}, x);
+            x += 4;
+        } else {
+            compute_strip(row, (struct strip){element, taps, stride, 3}, x);
+            x += 3;
+        }
+    }
+    return x;
+}
+
+INLINE void compute_row(const struct depthwise_row *row, enum element element) {
+    const ptrdiff_t overhang = (row->end - 1) * row->stride - row->pad + row->taps - row->width;
+    const bool has_strips = row->channels >= LANES && row->dilation == 1 &&
+                            row->pad <= row->taps / 2 && overhang <= row->taps / 2;
+    ptrdiff_t x = row->begin;
+    UNROLLED
+    for (int taps = 3; taps <= MAX_STRIP_TAPS; taps += 2) {
+        if (has_strips && row->taps == taps && row->stride == 1)
+            x = compute_strips(row, element, taps, 1);
+        if (has_strips && row->taps == taps && row->stride == 2 && taps < MAX_STRIP_TAPS)
+            x = compute_strips(row, element, taps, 2);
+    }
+    for (; x < row->end; x++)
+        FOR_EACH_VECTOR(row->channels, compute_pixel(row, element, x, at, some));
+}
+
+void PER_ISA(depthwise_float)(const struct depthwise_row *row) {
+    compute_row(row, ELEMENT_FLOAT);
+}
+
+void PER_ISA(depthwise_int8)(const struct depthwise_row *row) {
+    compute_row(row, ELEMENT_INT8);
+}

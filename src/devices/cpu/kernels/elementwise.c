@@ -1,0 +1,91 @@
+/* Operators on rows of floats. */
+#include "devices/cpu/kernels/functions.h"
+
+INLINE vf apply_unary(enum unary_kind kind, struct unary_attributes attributes, vf x) {
+    switch (kind) {
+    case UNARY_CLAMP: return vf_clamp(x, (struct clamp){attributes.alpha, attributes.beta});
+    case UNARY_LEAKY_RELU: return vf_select(x < 0, x * attributes.alpha, x);
+    case UNARY_ELU:
+        return vf_select(x < 0, vf_expm1(vf_min(vf_splat(0), x)) * attributes.alpha, x);
+    case UNARY_HARD_SWISH:
+        return x * vf_clamp(vf_fma(x, vf_splat(1.F / 6), vf_splat(0.5F)), (struct clamp){0, 1});
+    case UNARY_SIGMOID: return vf_sigmoid(x);
+    case UNARY_TANH: return vf_tanh(x);
+    case UNARY_GELU: return vf_gelu(x);
+    case UNARY_GELU_TANH: return vf_gelu_tanh(x);
+    case UNARY_EXP: return vf_exp(x);
+    case UNARY_LOG: return vf_log(x);
+    case UNARY_SQRT: return vf_sqrt(x);
+    case UNARY_RSQRT: return 1 / vf_sqrt(x);
+    case UNARY_SQUARE: return x * x;
+    case UNARY_ABS: return vf_abs(x);
+    default: return -x;
+    }
+}
+
+bool PER_ISA(unary)(const struct unary_attributes *attributes, const float *x, float *result,
+                    size_t count) {
+    const struct unary_attributes copy = *attributes;
+    UNROLLED
+    for (unsigned kind = 0; kind <= UNARY_NEG; kind++) {
+        if (copy.kind == kind) {
+            FOR_EACH_VECTOR(count, vf_store_some(result + at,
+                                                 apply_unary(kind, copy, vf_load_some(x + at, some)),
+                                                 some));
+            return true;
+        }
+    }
+    return false;
+}
+
+INLINE vf apply_binary(enum binary_kind kind, vf a, vf b) {
+    switch (kind) {
+    case BINARY_ADD: return a + b;
+    case BINARY_SUB: return a - b;
+    case BINARY_MUL: return a * b;
+    case BINARY_DIV: return a / b;
+    case BINARY_MAX: return vf_max(a, b);
+    case BINARY_MIN: return vf_min(a, b);
+    case BINARY_SQUARED_DIFFERENCE: return (a - b) * (a - b);
+    default: return vf_select(a < 0, a * b, a);
+    }
+}
+
+bool PER_ISA(binary)(const struct binary_attributes *attributes, const float *a, const float *b,
+                     float *result, size_t count) {
+    const struct clamp clamp = attributes->clamp;
+    UNROLLED
+    for (unsigned kind = 0; kind <= BINARY_PRELU; kind++) {
+        if (attributes->kind == kind) {
+            FOR_EACH_VECTOR(count, {
+                vf y = apply_binary(kind, vf_load_some(a + at, some), vf_load_some(b + at, some));
+                vf_store_some(result + at, vf_clamp(y, clamp), some);
+            });
+            return true;
+        }
+    }
+    return false;
+}
+
+void PER_ISA(mix)(const struct mixture *mixture, const float *a, const float *b, float *result,
+                  size_t count) {
+    const struct mixture copy = *mixture;
+    FOR_EACH_VECTOR(count, {
+        vf y = vf_fma(vf_load_some(a + at, some), vf_splat(copy.a_weight), vf_splat(copy.offset));
+        if (b)
+            y = vf_fma(vf_load_some(b + at, some), vf_splat(copy.b_weight), y);
+        vf_store_some(result + at, vf_clamp(y, copy.clamp), some);
+    });
+}
+
+void PER_ISA(resample)(const float *row, const struct pixel_sample *samples, size_t pixels,
+                       size_t channels, float *result) {
+    for (size_t x = 0; x < pixels; x++, result += channels) {
+        const struct pixel_sample sample = samples[x];
+        for (size_t at = 0; at < channels; at += LANES) {
+            const vf low = vf_load(row + sample.low + at) * (1 - sample.weight);
+            vf_store(result + at,
+                     vf_fma(vf_load(row + sample.high + at), vf_splat(sample.weight), low));
+        }
+    }
+}

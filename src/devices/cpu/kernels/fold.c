@@ -1,0 +1,108 @@
+/* Sums and extremes of rows, and softmax. */
+#include "devices/cpu/kernels/functions.h"
+
+enum { GROUP = 4 }; /* vectors at once, to hide the latency */
+
+INLINE vf identity(enum fold_kind kind) {
+    return vf_splat(kind == FOLD_SUM ? 0 : kind == FOLD_MAX ? -INFINITY : INFINITY);
+}
+
+INLINE vf combine(enum fold_kind kind, vf total, vf x) {
+    return kind == FOLD_SUM ? total + x : kind == FOLD_MAX ? vf_max(x, total) : vf_min(x, total);
+}
+
+/* Gives the lanes from `count` on a value that changes nothing. */
+INLINE vf only_first(enum fold_kind kind, vf x, size_t count) {
+    return count == LANES ? x : vf_select(vi_lane_numbers() < (int32_t)count, x, identity(kind));
+}
+
+INLINE float fold_lanes(enum fold_kind kind, vf x) {
+    UNROLLED
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        vf swapped;
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            swapped[i] = x[i ^ half];
+        x = combine(kind, x, swapped);
+    }
+    return x[0];
+}
+
+INLINE float fold_along(enum fold_kind kind, enum element element, const void *source,
+                        size_t first, size_t count) {
+    vf totals[GROUP] = {identity(kind), identity(kind), identity(kind), identity(kind)};
+    for (; count >= (size_t)GROUP * LANES; count -= (size_t)GROUP * LANES) {
+        UNROLLED
+        for (int i = 0; i < GROUP; i++, first += LANES)
+            totals[i] =
+                combine(kind, totals[i], vf_load_stored(element, source, (ptrdiff_t)first, LANES));
+    }
+    vf total =
+        combine(kind, combine(kind, totals[0], totals[1]), combine(kind, totals[2], totals[3]));
+    FOR_EACH_VECTOR(count, {
+        const vf x = vf_load_stored(element, source, (ptrdiff_t)(first + at), some);
+        total = combine(kind, total, only_first(kind, x, some));
+    });
+    return fold_lanes(kind, total);
+}
+
+INLINE void fold_across(enum fold_kind kind, enum element element, const struct fold *fold,
+                        size_t first, int vectors, size_t lanes, float *result) {
+    vf totals[GROUP] = {identity(kind), identity(kind), identity(kind), identity(kind)};
+    for (size_t row = 0; row < fold->count; row++, first += fold->stride) {
+        UNROLLED
+        for (int i = 0; i < vectors; i++)
+            totals[i] = combine(
+                kind, totals[i],
+                vf_load_stored(element, fold->source, (ptrdiff_t)first + (ptrdiff_t)i * LANES, lanes));
+    }
+    UNROLLED
+    for (int i = 0; i < vectors; i++)
+        vf_store_some(result + (size_t)i * LANES, totals[i], lanes);
+}
+
+INLINE void fold_as(enum fold_kind kind, enum element element, const struct fold *fold) {
+    const size_t group = (size_t)GROUP * LANES;
+    for (size_t repeat = 0; repeat < fold->repeats; repeat++) {
+        size_t first = repeat * fold->repeat_stride;
+        float *result = fold->result + repeat * fold->length;
+        if (fold->length == 1 && fold->stride == 1) {
+            *result = fold_along(kind, element, fold->source, first, fold->count);
+            continue;
+        }
+        size_t left = fold->length;
+        for (; left >= group; left -= group, first += group, result += group)
+            fold_across(kind, element, fold, first, GROUP, LANES, result);
+        FOR_EACH_VECTOR(left, fold_across(kind, element, fold, first + at, 1, some, result + at));
+    }
+}
+
+void PER_ISA(fold)(const struct fold *fold) {
+    const struct fold copy = *fold;
+    UNROLLED
+    for (unsigned kind = FOLD_SUM; kind <= FOLD_MIN; kind++) {
+        if (copy.kind == kind && copy.element == ELEMENT_FLOAT)
+            fold_as(kind, ELEMENT_FLOAT, &copy);
+        if (copy.kind == kind && copy.element == ELEMENT_INT8)
+            fold_as(kind, ELEMENT_INT8, &copy);
+        if (copy.kind == kind && copy.element == ELEMENT_INT16)
+            fold_as(kind, ELEMENT_INT16, &copy);
+    }
+}
+
+/* For a positive beta. */
+void PER_ISA(softmax)(float beta, bool logarithm, const float *x, float *result, size_t count) {
+    const float highest = fold_along(FOLD_MAX, ELEMENT_FLOAT, x, 0, count);
+    vf total = {0};
+    FOR_EACH_VECTOR(count, {
+        const vf shifted = (vf_load_some(x + at, some) - highest) * beta;
+        const vf grown = vf_exp_bounded(shifted);
+        total += only_first(FOLD_SUM, grown, some);
+        vf_store_some(result + at, logarithm ? shifted : grown, some);
+    });
+    const float sum = fold_lanes(FOLD_SUM, total);
+    const struct mixture normalize = {.a_weight = logarithm ? 1 : 1 / sum,
+                                      .offset = logarithm ? -vf_log(vf_splat(sum))[0] : 0,
+                                      .clamp = NO_CLAMP};
+    PER_ISA(mix)(&normalize, result, NULL, result, count);
+}

@@ -1,0 +1,92 @@
+/* Exponentials and their kin, to within a few units in the last place. All keep NaN. */
+#ifndef FR_DEVICES_CPU_KERNELS_FUNCTIONS_H
+#define FR_DEVICES_CPU_KERNELS_FUNCTIONS_H
+
+#include "devices/cpu/kernels/vector.h"
+
+/* ln 2 in two parts; the first has so few bits that its product with an exponent is exact. */
+#define LN2_HIGH 0x1.62e4p-1F
+#define LN2_LOW 0x1.7f7d1cp-20F
+
+/* The coefficients start with that of the highest power. */
+INLINE vf polynomial(vf x, const float *coefficients, size_t count) {
+    vf result = vf_splat(coefficients[0]);
+    UNROLLED
+    for (size_t i = 1; i < count; i++)
+        result = vf_fma(result, x, vf_splat(coefficients[i]));
+    return result;
+}
+
+/* For exponents from -127, which gives 0, to 127. */
+INLINE vf power_of_two(vi exponent) {
+    return (vf)(((vu)exponent + 127) << 23);
+}
+
+/* exp(x) = 2^exponent * (1 + fraction) */
+INLINE vf exp_fraction(vf x, vi *exponent) {
+    static const float taylor[] = {1.F / 5040, 1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2};
+    *exponent = vf_nearest(x * (float)M_LOG2E);
+    const vf n = vf_from_integers(*exponent);
+    const vf rest = vf_fma(n, vf_splat(-LN2_LOW), vf_fma(n, vf_splat(-LN2_HIGH), x));
+    return vf_fma(rest * rest, polynomial(rest, taylor, COUNT_OF(taylor)), rest);
+}
+
+INLINE vf vf_exp(vf x) {
+    vi exponent;
+    const vf fraction = exp_fraction(vf_clamp(x, (struct clamp){-104, 89}), &exponent);
+    const vi half = exponent >> 1;
+    return (fraction + 1) * power_of_two(half) * power_of_two((vi)((vu)exponent - (vu)half));
+}
+
+/* Quicker, for x up to 88. */
+INLINE vf vf_exp_bounded(vf x) {
+    vi exponent;
+    const vf fraction = exp_fraction(vf_max(vf_splat(-88), x), &exponent);
+    const vf scale = power_of_two(exponent);
+    return vf_fma(fraction, scale, scale);
+}
+
+/* exp(x) - 1, for x up to 88. */
+INLINE vf vf_expm1(vf x) {
+    vi exponent;
+    const vf fraction = exp_fraction(vf_max(vf_splat(-88), x), &exponent);
+    const vf scale = power_of_two(exponent);
+    return vf_fma(fraction, scale, scale - 1);
+}
+
+INLINE vf vf_sigmoid(vf x) {
+    return 1 / (1 + vf_exp_bounded(vf_min(vf_splat(88), -x)));
+}
+
+INLINE vf vf_tanh(vf x) {
+    const vf grown = vf_expm1(vf_min(vf_splat(20), x + x));
+    return grown / (grown + 2);
+}
+
+/* The normal distribution's tail is formula 7.1.26 of Abramowitz and Stegun, good to 1e-7. */
+INLINE vf vf_gelu(vf x) {
+    static const float terms[] = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F,
+                                  0.254829592F};
+    const vf t = 1 / vf_fma(vf_abs(x), vf_splat(0.3275911F * (float)M_SQRT1_2), vf_splat(1));
+    const vf tail = polynomial(t, terms, COUNT_OF(terms)) * t * 0.5F * vf_exp_bounded(x * x * -0.5F);
+    return x * vf_select(x < 0, tail, 1 - tail);
+}
+
+INLINE vf vf_gelu_tanh(vf x) {
+    const float twice_root = (float)(2 * M_2_SQRTPI * M_SQRT1_2);
+    return x * vf_sigmoid(x * vf_fma(x * x, vf_splat(0.044715F * twice_root), vf_splat(twice_root)));
+}
+
+/* x = 2^exponent * m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)). */
+INLINE vf vf_log(vf x) {
+    static const float series[] = {2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3, 2};
+    const vi exponent = (vi)((vu)x - (vu)vf_splat((float)M_SQRT1_2)) >> 23;
+    const vf m = (vf)((vu)x - ((vu)exponent << 23));
+    const vf s = (m - 1) / (m + 1);
+    const vf n = vf_from_integers(exponent);
+    const vf small = vf_fma(n, vf_splat(LN2_LOW), s * polynomial(s * s, series, COUNT_OF(series)));
+    const vf special = vf_select(x == 0, vf_splat(-INFINITY), vf_select(x < 0, vf_splat(NAN), x));
+    return vf_select((x > 0) & (x < INFINITY), vf_fma(n, vf_splat(LN2_HIGH), small), special);
+}
+
+#endif

@@ -1,0 +1,244 @@
+/* The matrix kernel, for floats and for integers. A file that includes this first defines INTEGER,
+ * the type `accumulator`, WEIGHT_BYTES (of a vector of weights), load_weights and multiply_add. */
+#ifndef FR_DEVICES_CPU_KERNELS_PRODUCT_H
+#define FR_DEVICES_CPU_KERNELS_PRODUCT_H
+
+#include "base/sizes.h"
+
+/* A tile's sums stay in registers. A narrow tile takes more rows and a single row more columns, so
+ * that there are enough sums to hide the latency of adding to them. */
+enum {
+    PANEL_COLUMNS = PANEL_VECTORS * LANES,
+    FULL_ROWS = 6,
+    NARROW_ROWS = 8,
+    FEW_ROWS = 4,
+    WIDE_VECTORS = 8,
+    MAX_SUMS = MAX(NARROW_ROWS * (PANEL_VECTORS - 1), FULL_ROWS *PANEL_VECTORS),
+};
+
+struct tile {
+    int rows; /* these two are constants */
+    int vectors;
+    size_t row;
+    size_t column;
+    size_t last_lanes; /* the columns in the last vector */
+};
+
+/* Loops over a tile's sums: `m` is the row, `v` the vector and `i` the sum. */
+#define FOR_EACH_SUM(tile)                                          \
+    UNROLLED                                                        \
+    for (int i = 0, m = 0, v = 0; i < (tile).rows * (tile).vectors; \
+         i++, m = i / (tile).vectors, v = i % (tile).vectors)
+
+INLINE vf column_vector(const void *array, struct tile tile, int v) {
+    return vf_load((const float *)array + tile.column + (size_t)v * LANES);
+}
+
+INLINE size_t lanes_of(struct tile tile, int v) {
+    return v == tile.vectors - 1 ? tile.last_lanes : LANES;
+}
+
+INLINE void find_outputs(const struct product_block *block, struct tile tile, size_t *offsets) {
+    UNROLLED
+    for (int m = 0; m < tile.rows; m++)
+        offsets[m] = block->output_offsets[tile.row + (size_t)m] + tile.column;
+}
+
+INLINE void clamp_tile(struct tile tile, vf *x, struct clamp clamp) {
+    UNROLLED
+    for (int i = 0; i < tile.rows * tile.vectors; i++)
+        x[i] = vf_clamp(x[i], clamp);
+}
+
+INLINE void store_floats(const struct product_block *block, struct tile tile, vf *x) {
+    const struct epilogue *epilogue = &block->epilogue;
+    size_t offsets[NARROW_ROWS];
+    find_outputs(block, tile, offsets);
+    if (epilogue->clamps)
+        clamp_tile(tile, x, epilogue->clamp);
+    if (block->residual) {
+        const float *residual = block->residual;
+        FOR_EACH_SUM (tile)
+            x[i] += vf_load_some(residual + offsets[m] + (size_t)v * LANES, lanes_of(tile, v));
+        if (epilogue->clamps_total)
+            clamp_tile(tile, x, epilogue->total_clamp);
+    }
+    if (epilogue->slopes) {
+        FOR_EACH_SUM (tile) {
+            (void)m;
+            x[i] = vf_leak(x[i], column_vector(epilogue->slopes, tile, v));
+        }
+    }
+    float *output = block->output;
+    FOR_EACH_SUM (tile)
+        vf_store_some(output + offsets[m] + (size_t)v * LANES, x[i], lanes_of(tile, v));
+}
+
+INLINE void store_int8(const struct product_block *block, struct tile tile, vf *x) {
+    const struct epilogue *epilogue = &block->epilogue;
+    size_t offsets[NARROW_ROWS];
+    find_outputs(block, tile, offsets);
+    if (epilogue->clamps)
+        clamp_tile(tile, x, epilogue->clamp);
+    if (block->residual) {
+        FOR_EACH_SUM (tile) {
+            const vf residual =
+                vf_load_stored(ELEMENT_INT8, block->residual,
+                               (ptrdiff_t)offsets[m] + (ptrdiff_t)v * LANES, lanes_of(tile, v));
+            x[i] =
+                vf_clamp(vf_fma(vf_from_integers(vf_nearest(x[i])), vf_splat(epilogue->own_scale),
+                                vf_fma(residual, vf_splat(epilogue->residual_scale),
+                                       vf_splat(epilogue->offset))),
+                         epilogue->total_clamp);
+        }
+    }
+    const vi zero_point = vi_splat(epilogue->zero_point);
+    int8_t *output = block->output;
+    FOR_EACH_SUM (tile) {
+        int8_t *target = output + offsets[m] + (size_t)v * LANES;
+        const vi steps = vi_add(vf_nearest(x[i]), zero_point);
+        const int partner = v ^ 1;
+        if (partner >= tile.vectors || lanes_of(tile, v | 1) != LANES)
+            vi_store_int8_some(target, steps, lanes_of(tile, v));
+        else if (partner > v)
+            vi_store_int8_pair(target, target + LANES, steps,
+                               vi_add(vf_nearest(x[i + 1]), zero_point));
+    }
+}
+
+INLINE void finish_tile(const struct product_block *block, struct tile tile,
+                        const accumulator *sums) {
+    const struct epilogue *epilogue = &block->epilogue;
+    vf x[MAX_SUMS];
+    FOR_EACH_SUM (tile) {
+        (void)m;
+        x[i] = INTEGER ? vf_from_integers((vi)sums[i]) * column_vector(epilogue->scales, tile, v)
+                       : (vf)sums[i];
+    }
+    if (INTEGER && !block->row_scales) {
+        store_int8(block, tile, x);
+        return;
+    }
+    if (INTEGER) {
+        FOR_EACH_SUM (tile)
+            x[i] = vf_fma(x[i], vf_splat(block->row_scales[tile.row + (size_t)m]),
+                          column_vector(epilogue->bias, tile, v));
+    }
+    store_floats(block, tile, x);
+}
+
+INLINE void compute_tile(const struct product_block *block, struct tile tile, const char *panel) {
+    accumulator sums[MAX_SUMS];
+    FOR_EACH_SUM (tile) {
+        (void)m;
+        sums[i] = (accumulator)column_vector(block->epilogue.start, tile, v);
+    }
+    if (INTEGER && block->row_terms) {
+        FOR_EACH_SUM (tile) {
+            const vu terms = (vu)column_vector(block->epilogue.column_terms, tile, v);
+            sums[i] = (accumulator)((vu)sums[i] +
+                                    terms * (uint32_t)block->row_terms[tile.row + (size_t)m]);
+        }
+    }
+    const char *rows[NARROW_ROWS];
+    UNROLLED
+    for (int m = 0; m < tile.rows; m++)
+        rows[m] = block->row_starts[tile.row + (size_t)m];
+
+    const size_t panel_bytes = block->panel_bytes;
+    const size_t *run = block->run_offsets;
+    const size_t *runs_end = run + block->run_count;
+    do {
+        size_t at = *run;
+        const size_t end = at + block->run_bytes;
+        do {
+            accumulator weights[WIDE_VECTORS];
+            UNROLLED
+            for (int v = 0; v < tile.vectors; v++)
+                weights[v] = load_weights(panel + (size_t)(v / PANEL_VECTORS) * panel_bytes +
+                                          (size_t)(v % PANEL_VECTORS) * WEIGHT_BYTES);
+            FOR_EACH_SUM (tile)
+                sums[i] = multiply_add(sums[i], rows[m] + at, weights[v]);
+            panel += (size_t)MIN(tile.vectors, PANEL_VECTORS) * WEIGHT_BYTES;
+            at += STEP_BYTES;
+        } while (at != end);
+    } while (++run != runs_end);
+
+    if (tile.last_lanes == LANES) {
+        tile.last_lanes = LANES; /* now a constant */
+        finish_tile(block, tile, sums);
+    } else {
+        finish_tile(block, tile, sums);
+    }
+}
+
+/* Takes rows [begin, end) through one panel. A last tile that does not fit starts early, and
+ * computes some rows a second time. */
+INLINE void compute_panel(const struct product_block *block, size_t begin, size_t end,
+                          struct tile tile, const char *panel) {
+    const size_t rows = tile.vectors == PANEL_VECTORS ? FULL_ROWS : NARROW_ROWS;
+    size_t row = begin;
+    for (; end >= rows && row + FEW_ROWS < end; row += rows) {
+        tile.rows = (int)rows;
+        tile.row = MIN(row, end - rows);
+        compute_tile(block, tile, panel);
+    }
+    for (; end >= FEW_ROWS && row + 1 < end; row += FEW_ROWS) {
+        tile.rows = FEW_ROWS;
+        tile.row = MIN(row, end - FEW_ROWS);
+        compute_tile(block, tile, panel);
+    }
+    for (; row < end; row++) {
+        tile.rows = 1;
+        tile.row = row;
+        compute_tile(block, tile, panel);
+    }
+}
+
+/* Each of these is a function of its own, so that registers are given out for it alone. */
+static __attribute__((noinline)) void full_panel(const struct product_block *block, size_t begin,
+                                                 size_t end, struct tile tile, const char *panel) {
+    tile.vectors = PANEL_VECTORS;
+    compute_panel(block, begin, end, tile, panel);
+}
+
+static __attribute__((noinline)) void narrow_panel(const struct product_block *block, size_t begin,
+                                                   size_t end, struct tile tile,
+                                                   const char *panel) {
+    UNROLLED
+    for (int vectors = 1; vectors < PANEL_VECTORS; vectors++)
+        if (tile.vectors == vectors)
+            compute_panel(block, begin, end,
+                          (struct tile){0, vectors, 0, tile.column, tile.last_lanes}, panel);
+}
+
+static __attribute__((noinline)) void wide_panels(const struct product_block *block, size_t row,
+                                                  size_t column, const char *panel) {
+    compute_tile(block, (struct tile){1, WIDE_VECTORS, row, column, LANES}, panel);
+}
+
+INLINE void compute_block(const struct product_block *block) {
+    const size_t wide_columns = (size_t)WIDE_VECTORS * LANES;
+    for (size_t begin = 0; begin < block->rows; begin += block->pass_rows) {
+        const size_t end = MIN(begin + block->pass_rows, block->rows);
+        const char *panel = block->panels;
+        size_t column = block->first_column;
+        for (; block->rows < FEW_ROWS && column + wide_columns <= block->end_column;
+             column += wide_columns) {
+            for (size_t row = begin; row < end; row++)
+                wide_panels(block, row, column, panel);
+            panel += WIDE_VECTORS / PANEL_VECTORS * block->panel_bytes;
+        }
+        for (; column < block->end_column; column += PANEL_COLUMNS) {
+            const size_t columns = MIN(block->end_column - column, (size_t)PANEL_COLUMNS);
+            const struct tile tile = {.vectors = (int)divide_up(columns, LANES),
+                                      .column = column,
+                                      .last_lanes = (columns - 1) % LANES + 1};
+            (tile.vectors == PANEL_VECTORS ? full_panel : narrow_panel)(block, begin, end, tile,
+                                                                        panel);
+            panel += block->panel_bytes;
+        }
+    }
+}
+
+#endif

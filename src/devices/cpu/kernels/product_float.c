@@ -1,0 +1,19 @@
+/* Matrix products of floats. */
+#include "devices/cpu/kernels/vector.h"
+
+typedef vf accumulator;
+enum { INTEGER = false, WEIGHT_BYTES = sizeof(vf) };
+
+INLINE accumulator load_weights(const char *weights) {
+    return vf_load(weights);
+}
+
+INLINE accumulator multiply_add(accumulator total, const char *operand, accumulator weights) {
+    return vf_fma(vf_splat(*(const float *)operand), weights, total);
+}
+
+#include "devices/cpu/kernels/product.h"
+
+void PER_ISA(product_float)(const struct product_block *block) {
+    compute_block(block);
+}

@@ -1,0 +1,59 @@
+/* Matrix products of int8 values, and the staging of their operands. */
+#include "devices/cpu/kernels/vector.h"
+
+typedef vi accumulator;
+enum { INTEGER = true, WEIGHT_BYTES = LANES * DOT_DEPTH };
+
+INLINE accumulator load_weights(const char *weights) {
+    return dot_weights((const int8_t *)weights);
+}
+
+INLINE accumulator multiply_add(accumulator total, const char *operands, accumulator weights) {
+    int32_t step = 0;
+    memcpy(&step, operands, sizeof step);
+    return dot_add(total, vi_splat(step), weights);
+}
+
+#include "devices/cpu/kernels/product.h"
+
+void PER_DOT_ISA(product_integer)(const struct product_block *block) {
+    compute_block(block);
+}
+
+void PER_DOT_ISA(stage)(const int8_t *source, void *staged, size_t count) {
+    enum { OPERAND_BYTES = STEP_BYTES / DOT_DEPTH };
+    if (count < WEIGHT_BYTES) {
+        int8_t padded[WEIGHT_BYTES] = {0};
+        memcpy(padded, source, count);
+        const vi operands = dot_stage(padded);
+        memcpy(staged, &operands, count * OPERAND_BYTES);
+        return;
+    }
+    const size_t last = count - WEIGHT_BYTES;
+    for (size_t at = 0; at < last; at += WEIGHT_BYTES)
+        vf_store((char *)staged + at * OPERAND_BYTES, (vf)dot_stage(source + at));
+    vf_store((char *)staged + last * OPERAND_BYTES, (vf)dot_stage(source + last));
+}
+
+void PER_DOT_ISA(sum_rows)(const struct product_block *block, const int8_t *ones, int32_t *sums) {
+    for (size_t row = 0; row < block->rows; row++) {
+        vi total = {0};
+        for (size_t run = 0; run < block->run_count; run++) {
+            const char *operands = block->row_starts[row] + block->run_offsets[run];
+            for (size_t i = 0; i * sizeof total < block->run_bytes; i++)
+                total = dot_add(total, vi_load(operands + i * sizeof total),
+                                dot_weights(ones + i * WEIGHT_BYTES));
+        }
+        typedef uint32_t quarter __attribute__((vector_size(16)));
+        union {
+            vi whole;
+            quarter quarters[LANES / 4];
+        } parts = {total};
+        quarter four = parts.quarters[0];
+        UNROLLED
+        for (int i = 1; i < LANES / 4; i++)
+            four += parts.quarters[i];
+        four += (quarter){four[2], four[3], four[0], four[1]};
+        sums[row] = (int32_t)(four[0] + four[1]);
+    }
+}

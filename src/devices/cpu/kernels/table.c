@@ -1,0 +1,26 @@
+#include "devices/cpu/kernels/vector.h"
+
+#define QUOTE(name) #name
+#define NAME_OF(name) QUOTE(name)
+
+const struct isa PER_DOT_ISA(isa) = {
+    .name = NAME_OF(DOT_ISA),
+    .narrower = NARROWER_ISA,
+    .lanes = LANES,
+    .panel_columns = (size_t)PANEL_VECTORS * LANES,
+    .dot_depth = DOT_DEPTH,
+    .decode = PER_ISA(decode),
+    .encode = PER_ISA(encode),
+    .fold = PER_ISA(fold),
+    .unary = PER_ISA(unary),
+    .binary = PER_ISA(binary),
+    .softmax = PER_ISA(softmax),
+    .mix = PER_ISA(mix),
+    .resample = PER_ISA(resample),
+    .product_float = PER_ISA(product_float),
+    .product_integer = PER_DOT_ISA(product_integer),
+    .stage = PER_DOT_ISA(stage),
+    .sum_rows = PER_DOT_ISA(sum_rows),
+    .depthwise_float = PER_ISA(depthwise_float),
+    .depthwise_int8 = PER_ISA(depthwise_int8),
+};

@@ -1,0 +1,124 @@
+/* Vectors for the kernels. C's operators work on them; the build picks the vec.h that gives the
+ * rest. Each vec.h defines ISA, DOT_ISA, NARROWER_ISA, LANES, PANEL_VECTORS and DOT_DEPTH, includes
+ * vector_types.h, and defines these, where `count` is below LANES:
+ *
+ *   vf_fma(a, b, c)                 a * b + c
+ *   vf_min(a, b), vf_max(a, b)      b where either is NaN
+ *   vf_sqrt(x), vf_nearest(x)       the latter gives integers, ties to even, for |x| < 2^31
+ *   vf_load_first(p, count)         the other lanes are 0
+ *   vf_store_first(p, x, count)
+ *   vi_load_int8(p), vi_load_int8_first(p, count)
+ *   vi_store_int8_pair(p, q, x, y)  x at p and y at q; these two saturate
+ *   vi_store_int8_first(p, x, count)
+ *   dot_weights(p)                  LANES * DOT_DEPTH int8 weights, ready for dot_add
+ *   dot_add(sum, operands, weights) adds each lane's DOT_DEPTH products, exactly
+ *   dot_stage(p)                    LANES * DOT_DEPTH int8 values as operands */
+#ifndef FR_DEVICES_CPU_KERNELS_VECTOR_H
+#define FR_DEVICES_CPU_KERNELS_VECTOR_H
+
+#include "devices/cpu/isa.h"
+#include "vec.h"
+
+#define PASTE_NAME(name, isa) name##_##isa
+#define NAME_FOR(name, isa) PASTE_NAME(name, isa)
+#define PER_ISA(name) NAME_FOR(name, ISA)
+#define PER_DOT_ISA(name) NAME_FOR(name, DOT_ISA)
+
+decode_function PER_ISA(decode);
+encode_function PER_ISA(encode);
+fold_function PER_ISA(fold);
+unary_function PER_ISA(unary);
+binary_function PER_ISA(binary);
+softmax_function PER_ISA(softmax);
+mix_function PER_ISA(mix);
+resample_function PER_ISA(resample);
+product_function PER_ISA(product_float);
+depthwise_function PER_ISA(depthwise_float);
+depthwise_function PER_ISA(depthwise_int8);
+product_function PER_DOT_ISA(product_integer);
+stage_function PER_DOT_ISA(stage);
+row_sum_function PER_DOT_ISA(sum_rows);
+
+INLINE vf vf_from_integers(vi x) {
+    return __builtin_convertvector(x, vf);
+}
+
+/* Keeps NaN. */
+INLINE vf vf_clamp(vf x, struct clamp clamp) {
+    return vf_min(vf_splat(clamp.high), vf_max(vf_splat(clamp.low), x));
+}
+
+INLINE vf vf_abs(vf x) {
+    return (vf)((vi)x & INT32_MAX);
+}
+
+/* x, times `slope` where it is negative. */
+INLINE vf vf_leak(vf x, vf slope) {
+    return vf_fma(vf_min(vf_splat(0), x), slope, vf_max(vf_splat(0), x));
+}
+
+/* Wraps, where `+` would be undefined. */
+INLINE vi vi_add(vi a, vi b) {
+    return (vi)((vu)a + (vu)b);
+}
+
+INLINE vi vi_lane_numbers(void) {
+    vi numbers;
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        numbers[i] = i;
+    return numbers;
+}
+
+/* In these, `count` may also be LANES. */
+
+INLINE vf vf_load_some(const float *source, size_t count) {
+    return count == LANES ? vf_load(source) : vf_load_first(source, count);
+}
+
+INLINE void vf_store_some(float *target, vf x, size_t count) {
+    if (count == LANES)
+        vf_store(target, x);
+    else
+        vf_store_first(target, x, count);
+}
+
+INLINE void vi_store_int8_some(int8_t *target, vi x, size_t count) {
+    if (count == LANES)
+        vi_store_int8_pair(target, target, x, x);
+    else
+        vi_store_int8_first(target, x, count);
+}
+
+typedef int16_t vs __attribute__((vector_size(2 * LANES)));
+
+/* The values as they are stored, from element `index` on. */
+INLINE vf vf_load_stored(enum element element, const void *source, ptrdiff_t index, size_t count) {
+    if (element == ELEMENT_FLOAT)
+        return vf_load_some((const float *)source + index, count);
+    if (element == ELEMENT_INT16) {
+        vs shorts = {0};
+        memcpy(&shorts, (const int16_t *)source + index, count * sizeof(int16_t));
+        return vf_from_integers(__builtin_convertvector(shorts, vi));
+    }
+    const int8_t *bytes = (const int8_t *)source + index;
+    vi x = count == LANES ? vi_load_int8(bytes) : vi_load_int8_first(bytes, count);
+    return vf_from_integers(element == ELEMENT_UINT8 ? x & 0xff : x);
+}
+
+/* Runs the statement for each vector of a row: `at` is its first element and `some` its length.
+ * The statement stands twice, so that the whole vectors pay nothing for the last. */
+#define FOR_EACH_VECTOR(length, ...)              \
+    do {                                          \
+        size_t at = 0;                            \
+        for (; at + LANES <= (length); at += LANES) { \
+            const size_t some = LANES;            \
+            __VA_ARGS__;                          \
+        }                                         \
+        const size_t some = (length) % LANES;     \
+        if (some) {                               \
+            __VA_ARGS__;                          \
+        }                                         \
+    } while (0)
+
+#endif

@@ -1,0 +1,45 @@
+#include "devices/cpu/lower/dense.h"
+
+fr_status use_dense_kernel(const struct lowering *lowering, struct step *step,
+                           const struct kernel *kernels, const struct layer *layer,
+                           const struct weight_layout *layout) {
+    struct dense_parameters parameters = {.rounding = layer->rounding};
+    struct panels *panels = &parameters.panels;
+    TRY(pack_layer(lowering, layer, layout, panels));
+    step->packed[0] = INPUT_BIT(1) | INPUT_BIT(2);
+    if (layout->groups == 1)
+        TRY(fuse_followers(lowering, layer, panels->padded_columns, step, &panels->epilogue,
+                           &parameters.residual));
+    return use_kernel(lowering, step, &kernels[layer->arithmetic], &parameters, sizeof parameters);
+}
+
+size_t prepare_dense(const struct kernel_call *call, const struct geometry *geometry,
+                     size_t ranges) {
+    const struct dense_parameters *parameters = call->parameters;
+    struct dense_plan *plan = call->plan;
+    plan->tiling = plan_tiles(&parameters->panels, geometry, team_width(call->team));
+    size_t scratch_bytes = size_multiply(plan->tiling.lane_bytes, team_width(call->team));
+    if (parameters->panels.arithmetic == ARITHMETIC_HYBRID)
+        plan->rounded = plan_rounding(call->nodes->inputs[0], ranges, false, &scratch_bytes);
+    return scratch_bytes;
+}
+
+fr_status run_dense(struct context *cx, const struct kernel_call *call) {
+    (void)cx;
+    const struct dense_parameters *parameters = call->parameters;
+    const struct dense_plan *plan = call->plan;
+    const struct residual_place place = parameters->residual;
+    struct tile_operands operands = {
+        .input = call->nodes->inputs[0]->data,
+        .residual = place.node ? call->nodes[place.node].inputs[place.input]->data : NULL,
+        .output = call->nodes[call->node_count - 1].outputs[0]->data,
+        .scratch = call->scratch,
+    };
+    if (parameters->panels.arithmetic == ARITHMETIC_HYBRID) {
+        round_input(call, parameters->panels.isa, parameters->rounding, &plan->rounded);
+        operands.input = (char *)call->scratch + plan->rounded.values_offset;
+        operands.ranges = (struct input_range *)((char *)call->scratch + plan->rounded.ranges_offset);
+    }
+    run_tiles(call->team, &parameters->panels, &plan->tiling, &operands);
+    return FR_OK;
+}

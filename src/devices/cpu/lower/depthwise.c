@@ -1,0 +1,203 @@
+/* Depthwise convolutions, an output row at a time. */
+#include "devices/cpu/lower/layer.h"
+#include "ops/numbers.h"
+
+#include <string.h>
+
+/* More taps could take an int8 sum past the integers that a float holds exactly. */
+enum { MAX_TAPS = 256, PIECE_ELEMENTS = 1 << 16 };
+
+struct parameters {
+    const struct isa *isa;
+    enum arithmetic arithmetic;
+    enum input_rounding rounding;
+    const float *weights;
+    const void *padding;
+    struct epilogue epilogue;
+};
+
+struct plan {
+    struct window_axis y;
+    struct window_axis x;
+    size_t channels;
+    size_t rows;
+    size_t piece_pixels;
+    size_t row_pieces;
+    struct rounded_input rounded;
+};
+
+static size_t prepare(const struct kernel_call *call) {
+    const struct parameters *parameters = call->parameters;
+    const struct conv_attributes *attributes = call->nodes->attributes;
+    const struct tensor *input = call->nodes->inputs[0];
+    const struct window_grid grid =
+        window_grid(&attributes->window, &input->shape, call->nodes->inputs[1]->shape.dims + 1);
+    struct plan *plan = call->plan;
+    size_t images = (size_t)input->shape.dims[0];
+    *plan = (struct plan){.y = grid.axes[1], .x = grid.axes[2]};
+    plan->channels = (size_t)attributes->groups;
+    plan->rows = images * (size_t)plan->y.output;
+    plan->piece_pixels = round_up(divide_up(PIECE_ELEMENTS, plan->channels), 8);
+    plan->row_pieces = divide_up((size_t)plan->x.output, plan->piece_pixels);
+    size_t scratch_bytes = 0;
+    if (parameters->arithmetic == ARITHMETIC_HYBRID)
+        plan->rounded = plan_rounding(input, images, true, &scratch_bytes);
+    return scratch_bytes;
+}
+
+static int64_t divide_up_signed(int64_t a, int64_t b) {
+    return a > 0 ? (a + b - 1) / b : -(-a / b);
+}
+
+/* With a stride of 1, the pixels that lie `dilation` apart are a convolution without gaps. */
+static void compute_phases(const struct depthwise_row *row, size_t size,
+                           depthwise_function *compute) {
+    const ptrdiff_t gap = row->dilation;
+    for (ptrdiff_t phase = 0; phase < MIN(gap, row->end); phase++) {
+        const ptrdiff_t pad = divide_up_signed(row->pad - phase, gap);
+        const ptrdiff_t first = phase - row->pad + pad * gap;
+        struct depthwise_row part = *row;
+        part.width = MAX(divide_up_signed(row->width - first, gap), 0);
+        for (size_t y = 0; y < row->tap_rows; y++)
+            if (row->rows[y] && part.width)
+                part.rows[y] = (const char *)row->rows[y] + (size_t)(first * row->input_step) * size;
+        part.input_step *= gap;
+        part.dilation = 1;
+        part.pad = pad;
+        part.begin = divide_up_signed(row->begin - phase, gap);
+        part.end = divide_up_signed(row->end - phase, gap);
+        part.output = (char *)row->output + (size_t)(phase * row->output_step) * size;
+        part.output_step *= gap;
+        compute(&part);
+    }
+}
+
+static void compute_pieces(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct kernel_call *call = argument;
+    const struct parameters *parameters = call->parameters;
+    const struct plan *plan = call->plan;
+    const bool is_int8 = parameters->arithmetic == ARITHMETIC_INT8;
+    const size_t size = is_int8 ? 1 : sizeof(float);
+    const size_t pixel_bytes = plan->channels * size;
+    const char *input = parameters->arithmetic == ARITHMETIC_HYBRID
+                            ? (const char *)call->scratch + plan->rounded.values_offset
+                            : call->nodes->inputs[0]->data;
+    depthwise_function *compute =
+        is_int8 ? parameters->isa->depthwise_int8 : parameters->isa->depthwise_float;
+    struct depthwise_row row = {.channels = plan->channels,
+                                .width = plan->x.input,
+                                .input_step = (ptrdiff_t)plan->channels,
+                                .taps = plan->x.taps,
+                                .stride = plan->x.stride,
+                                .dilation = plan->x.dilation,
+                                .pad = plan->x.pad_before,
+                                .padding = parameters->padding,
+                                .epilogue = &parameters->epilogue,
+                                .output_step = (ptrdiff_t)plan->channels};
+
+    for (size_t piece = begin; piece < end; piece++) {
+        const int64_t index = (int64_t)(piece / plan->row_pieces);
+        const int64_t top = index % plan->y.output * plan->y.stride - plan->y.pad_before;
+        row.tap_rows = 0;
+        row.weights = parameters->weights;
+        for (int64_t tap = 0; tap < plan->y.taps; tap++) {
+            const int64_t y = top + tap * plan->y.dilation;
+            const int64_t pixel = (index / plan->y.output * plan->y.input + y) * plan->x.input;
+            if (y >= 0 && y < plan->y.input)
+                row.rows[row.tap_rows++] = input + (size_t)pixel * pixel_bytes;
+            else if (is_int8) /* its padding is not 0 */
+                row.rows[row.tap_rows++] = NULL;
+            else if (y < 0)
+                row.weights += (size_t)plan->x.taps * plan->channels;
+        }
+        row.begin = (ptrdiff_t)(piece % plan->row_pieces * plan->piece_pixels);
+        row.end = MIN(row.begin + (ptrdiff_t)plan->piece_pixels, plan->x.output);
+        row.output =
+            (char *)call->nodes->outputs[0]->data + (size_t)(index * plan->x.output) * pixel_bytes;
+        if (row.dilation > 1 && row.stride == 1)
+            compute_phases(&row, size, compute);
+        else
+            compute(&row);
+    }
+}
+
+static fr_status run(struct context *cx, const struct kernel_call *call) {
+    (void)cx;
+    const struct parameters *parameters = call->parameters;
+    const struct plan *plan = call->plan;
+    if (parameters->arithmetic == ARITHMETIC_HYBRID)
+        round_input(call, parameters->isa, parameters->rounding, &plan->rounded);
+    size_t vectors = MIN(plan->piece_pixels, (size_t)plan->x.output) *
+                     divide_up(plan->channels, parameters->isa->lanes);
+    parallel_for(call->team, plan->rows * plan->row_pieces,
+                 grain_for_vectors(vectors * (size_t)(plan->x.taps * plan->y.taps + 4)),
+                 compute_pieces, call);
+    return FR_OK;
+}
+
+static const struct kernel kernels[ARITHMETIC_COUNT] = {
+    {"depthwise.float", sizeof(struct plan), prepare, run},
+    {"depthwise.int8", sizeof(struct plan), prepare, run},
+    {"depthwise.hybrid", sizeof(struct plan), prepare, run},
+};
+
+/* Lays the weights out as [tap][channel] floats, and works out where each sum starts. */
+static void pack(const struct layer *layer, size_t taps, float *weights, float *start) {
+    const size_t channels = layer->columns;
+    for (size_t c = 0; c < channels; c++) {
+        double first = 0;
+        if (layer->bias)
+            load_stored(layer->bias, c, 1, 1, &first);
+        for (size_t tap = 0; tap < taps; tap++) {
+            float *weight = &weights[tap * channels + c];
+            if (layer->arithmetic == ARITHMETIC_FLOAT) {
+                *weight = ((const float *)layer->weights->data)[c * taps + tap];
+                continue;
+            }
+            const int8_t *stored = layer->weights->data;
+            *weight = (float)(stored[c * taps + tap] - weight_zero(layer, c));
+            if (layer->arithmetic == ARITHMETIC_HYBRID)
+                *weight *= weight_scale(layer, c);
+            first -= (double)layer->input.zero_point * *weight;
+        }
+        start[c] = (float)first;
+    }
+}
+
+fr_status lower_depthwise(const struct lowering *lowering, struct step *step) {
+    const struct node *node = step->nodes[0];
+    const struct conv_attributes *attributes = node->attributes;
+    const size_t channels = (size_t)attributes->groups;
+    struct layer layer;
+    if (channels < 2 || !window_is_ordinary(&attributes->window) ||
+        !layer_of(node, attributes->input_rounding, attributes->clamp, 0, &layer))
+        return FR_OK;
+    const fr_shape *shape = &layer.weights->shape;
+    const size_t taps = tensor_count(layer.weights) / layer.columns;
+    if (shape->rank != attributes->window.rank + 2 || layer.columns != channels ||
+        shape->dims[shape->rank - 1] != 1 || taps > MAX_TAPS ||
+        (shape->rank == 4 && shape->dims[1] > MAX_DEPTHWISE_ROWS))
+        return FR_OK;
+
+    const size_t stride = round_up(channels, CACHE_LINE / sizeof(float));
+    float *start = region_bulk(lowering->cx, lowering->region, (taps + 3) * stride * sizeof(float));
+    if (!start)
+        return FR_ERROR_MEMORY;
+    float *scales = start + stride;
+    float *padding = scales + stride;
+    float *weights = padding + stride;
+    memset(padding, layer.input.zero_point, channels * layer.input.size);
+    pack(&layer, taps, weights, start);
+
+    const struct isa *isa = lowering->isa;
+    struct parameters parameters = {channels < isa->lanes && isa->narrower ? isa->narrower : isa,
+                                    layer.arithmetic,
+                                    layer.rounding,
+                                    weights,
+                                    padding,
+                                    {.start = start}};
+    finish_epilogue(&layer, scales, 1, 0, &parameters.epilogue);
+    step->packed[0] = INPUT_BIT(1) | INPUT_BIT(2);
+    return use_kernel(lowering, step, &kernels[layer.arithmetic], &parameters, sizeof parameters);
+}

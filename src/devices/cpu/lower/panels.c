@@ -1,0 +1,189 @@
+#include "devices/cpu/lower/panels.h"
+
+#include "ops/numbers.h"
+
+#include <string.h>
+
+struct panels measure_panels(const struct isa *isa, enum arithmetic arithmetic,
+                             const struct weight_layout *layout) {
+    const bool is_float = arithmetic == ARITHMETIC_FLOAT;
+    const size_t depth = is_float ? 1 : isa->dot_depth;
+    const size_t steps = divide_up(layout->run_length, depth);
+    const size_t column_bytes =
+        layout->runs_down * layout->runs_along * steps * (is_float ? sizeof(float) : depth);
+    const size_t padded_columns = round_up(layout->columns, isa->lanes);
+    return (struct panels){
+        .isa = isa,
+        .arithmetic = arithmetic,
+        .layout = *layout,
+        .operand_bytes = STEP_BYTES / depth,
+        .run_bytes = steps * STEP_BYTES,
+        .padded_columns = padded_columns,
+        .panel_bytes = size_multiply(column_bytes, isa->panel_columns),
+        .group_bytes = size_multiply(column_bytes, padded_columns),
+    };
+}
+
+struct packing {
+    const struct panels *panels;
+    const void *source;
+    int32_t *column_sums; /* of integer weights */
+};
+
+/* One run of the columns of a panel, which is `width` columns wide. */
+struct panel_run {
+    size_t first; /* in the source */
+    size_t columns;
+    size_t width;
+    char *target;
+};
+
+static void pack_float_run(const struct weight_layout *layout, const float *source,
+                           struct panel_run run) {
+    /* A cache line of each column at a time. */
+    enum { BLOCK = CACHE_LINE / sizeof(float) };
+    for (size_t begin = 0; begin < layout->run_length; begin += BLOCK) {
+        const size_t count = MIN(layout->run_length - begin, (size_t)BLOCK);
+        for (size_t column = 0; column < run.columns; column++) {
+            const float *from =
+                source + run.first + column * layout->column_step + begin * layout->element_step;
+            float *to = (float *)run.target + begin * run.width + column;
+#pragma GCC unroll 8
+            for (size_t k = 0; k < count; k++)
+                to[k * run.width] = from[k * layout->element_step];
+        }
+    }
+}
+
+static inline void pack_integer_run(const struct weight_layout *layout, const int8_t *source,
+                                    struct panel_run run, size_t depth, int32_t *sums) {
+    const size_t length = layout->run_length;
+    const size_t step = layout->element_step;
+    for (size_t column = 0; column < run.columns; column++) {
+        const int8_t *from = source + run.first + column * layout->column_step;
+        int8_t *to = (int8_t *)run.target + column * depth;
+        int32_t sum = 0;
+        size_t k = 0;
+        for (; step == 1 && k + depth <= length; k += depth) {
+            memcpy(to + k * run.width, from + k, depth);
+            for (size_t i = 0; i < depth; i++)
+                sum += from[k + i];
+        }
+        for (; k < length; k++) {
+            to[k / depth * depth * run.width + k % depth] = from[k * step];
+            sum += from[k * step];
+        }
+        sums[column] += sum;
+    }
+}
+
+static void pack_panels(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct packing *packing = argument;
+    const struct panels *panels = packing->panels;
+    const struct weight_layout *layout = &panels->layout;
+    const struct isa *isa = panels->isa;
+    const size_t group_panels = divide_up(layout->columns, isa->panel_columns);
+    const size_t runs = layout->runs_down * layout->runs_along;
+    for (size_t index = begin; index < end; index++) {
+        const size_t group = index / group_panels;
+        const size_t column = index % group_panels * isa->panel_columns;
+        struct panel_run run = {.columns = MIN(layout->columns - column, isa->panel_columns)};
+        run.width = round_up(run.columns, isa->lanes);
+        run.target = panels->weights + group * panels->group_bytes +
+                     index % group_panels * panels->panel_bytes;
+        const size_t run_bytes = panels->panel_bytes / isa->panel_columns / runs * run.width;
+        if (run.columns < run.width || layout->run_length * panels->operand_bytes < panels->run_bytes)
+            memset(run.target, 0, runs * run_bytes);
+        int32_t *sums = packing->column_sums;
+        sums = sums ? sums + group * panels->padded_columns + column : NULL;
+        for (size_t i = 0; i < runs; i++, run.target += run_bytes) {
+            run.first = layout->origin + group * layout->group_step + column * layout->column_step +
+                        i / layout->runs_along * (size_t)layout->step_down +
+                        i % layout->runs_along * (size_t)layout->step_along;
+            if (!sums)
+                pack_float_run(layout, packing->source, run);
+            else if (isa->dot_depth == 2)
+                pack_integer_run(layout, packing->source, run, 2, sums);
+            else
+                pack_integer_run(layout, packing->source, run, 4, sums);
+        }
+    }
+}
+
+static void pack(struct team *team, const struct packing *packing) {
+    const struct panels *panels = packing->panels;
+    size_t count =
+        panels->layout.groups * divide_up(panels->layout.columns, panels->isa->panel_columns);
+    parallel_for(team, count, grain_for_cost(panels->panel_bytes / 8), pack_panels, packing);
+}
+
+void pack_floats(struct team *team, const struct panels *panels, const float *source) {
+    pack(team, &(struct packing){panels, source, NULL});
+}
+
+static fr_status make_ones(const struct lowering *lowering, struct panels *panels) {
+    int8_t *ones =
+        REGION_NEW(lowering->cx, lowering->region, int8_t, panels->layout.run_length + VECTOR_SLACK);
+    if (!ones)
+        return FR_ERROR_MEMORY;
+    panels->ones = memset(ones, 1, panels->layout.run_length);
+    return FR_OK;
+}
+
+/* With operands o that are z too high and weights w that are v too high, the wanted sum is
+ * sum(o * w) - z * (sum(w) - depth * v) - v * sum(o). `terms` comes holding each sum(w). */
+static fr_status fold_zero_points(const struct lowering *lowering, const struct layer *layer,
+                                  struct panels *panels, int32_t *start, int32_t *terms) {
+    const struct weight_layout *layout = &panels->layout;
+    const int64_t depth = (int64_t)(layout->runs_down * layout->runs_along * layout->run_length);
+    const int64_t z = layer->input.zero_point + operand_offset(panels->isa);
+    bool has_zero_points = false;
+    for (size_t i = 0; i < layer->columns; i++) {
+        const size_t at = i / layout->columns * panels->padded_columns + i % layout->columns;
+        if (layer->arithmetic == ARITHMETIC_HYBRID) {
+            terms[at] = -terms[at]; /* z is known only in a run */
+            continue;
+        }
+        const int32_t v = weight_zero(layer, i);
+        const int64_t bias = layer->bias ? load_integer(layer->bias, i) : 0;
+        start[at] = (int32_t)(uint32_t)(bias - z * (terms[at] - depth * v));
+        terms[at] = -v;
+        has_zero_points |= v != 0;
+    }
+    return has_zero_points ? make_ones(lowering, panels) : FR_OK;
+}
+
+fr_status pack_layer(const struct lowering *lowering, const struct layer *layer,
+                     const struct weight_layout *layout, struct panels *panels) {
+    struct context *cx = lowering->cx;
+    *panels = measure_panels(lowering->isa, layer->arithmetic, layout);
+    panels->input_zero_point = layer->input.zero_point;
+    const bool is_float = layer->arithmetic == ARITHMETIC_FLOAT;
+    const size_t count = layout->groups * panels->padded_columns;
+    const size_t array_bytes = (is_float ? 1 : 4) * count * sizeof(float);
+    float *bias = region_bulk(cx, lowering->region, array_bytes);
+    panels->weights =
+        region_bulk(cx, lowering->region, size_multiply(layout->groups, panels->group_bytes));
+    if (!bias || !panels->weights)
+        return FR_ERROR_MEMORY;
+    memset(bias, 0, array_bytes);
+    for (size_t i = 0; layer->bias && layer->bias->type == FR_FLOAT32 && i < layout->groups; i++)
+        memcpy(bias + i * panels->padded_columns,
+               (const float *)layer->bias->data + i * layout->columns,
+               layout->columns * sizeof(float));
+    if (is_float) {
+        panels->epilogue.start = bias;
+        finish_epilogue(layer, NULL, 1, 0, &panels->epilogue);
+        pack_floats(lowering->team, panels, layer->weights->data);
+        return FR_OK;
+    }
+
+    float *scales = bias + count;
+    int32_t *start = (int32_t *)(scales + count);
+    int32_t *terms = start + count;
+    panels->epilogue = (struct epilogue){.start = start, .column_terms = terms, .bias = bias};
+    finish_epilogue(layer, scales, layout->groups, panels->padded_columns, &panels->epilogue);
+    pack(lowering->team, &(struct packing){panels, layer->weights->data, terms});
+    return fold_zero_points(lowering, layer, panels, start, terms);
+}

@@ -1,0 +1,53 @@
+/* Weights in the order that the matrix kernel reads them. */
+#ifndef FR_DEVICES_CPU_LOWER_PANELS_H
+#define FR_DEVICES_CPU_LOWER_PANELS_H
+
+#include "devices/cpu/lower/layer.h"
+
+/* Where the weights lie in their tensor, in elements. A column's sum is a grid of runs. */
+struct weight_layout {
+    size_t groups;
+    size_t group_step;
+    size_t columns; /* of a group */
+    size_t column_step;
+    size_t origin;
+    size_t runs_down;
+    ptrdiff_t step_down;
+    size_t runs_along;
+    ptrdiff_t step_along;
+    size_t run_length;
+    size_t element_step;
+};
+
+struct panels {
+    const struct isa *isa;
+    enum arithmetic arithmetic;
+    struct weight_layout layout;
+    size_t operand_bytes; /* of one staged input element */
+    size_t run_bytes;     /* of operands */
+    size_t padded_columns;
+    size_t panel_bytes;
+    size_t group_bytes;
+    char *weights;
+    struct epilogue epilogue; /* its arrays have `padded_columns` for each group */
+    const int8_t *ones;       /* for row sums, if the weights have zero points */
+    int32_t input_zero_point;
+};
+
+/* Sets the sizes, and nothing that points. */
+struct panels measure_panels(const struct isa *isa, enum arithmetic arithmetic,
+                             const struct weight_layout *layout);
+
+/* Fills `panels->weights` from float weights. */
+void pack_floats(struct team *team, const struct panels *panels, const float *source);
+
+/* Packs a layer's constants, and makes its epilogue. */
+fr_status pack_layer(const struct lowering *lowering, const struct layer *layer,
+                     const struct weight_layout *layout, struct panels *panels);
+
+/* What staging adds to an int8 value. */
+static inline int32_t operand_offset(const struct isa *isa) {
+    return isa->dot_depth == STEP_BYTES ? 128 : 0;
+}
+
+#endif

@@ -1,0 +1,74 @@
+/* The one driver of the matrix kernel. It sees every product as a convolution, and cuts the output
+ * into tiles of pixels and blocks of columns. */
+#ifndef FR_DEVICES_CPU_LOWER_TILES_H
+#define FR_DEVICES_CPU_LOWER_TILES_H
+
+#include "devices/cpu/lower/panels.h"
+
+struct geometry {
+    size_t images;
+    size_t channels; /* of the input, over all groups */
+    struct window_axis y;
+    struct window_axis x;
+    bool image_is_group; /* each image has weights of its own, and all the channels */
+
+    /* Where output pixels lie, in elements. */
+    size_t origin;
+    size_t image_step;
+    size_t y_step;
+    size_t x_step;
+
+    size_t range_pixels; /* hybrid: the output pixels that share a range */
+};
+
+/* Pixels in a line, each of which takes `channels` inputs to `columns` outputs. */
+struct geometry line_of_pixels(size_t images, size_t pixels, size_t channels, size_t columns);
+
+/* How one axis of a tile is staged: output position o and tap t read staged position
+ * o * step + t * tap_step. Sparse staging skips the input between taps. */
+struct staging {
+    size_t size;
+    size_t step;
+    size_t tap_step;
+    bool is_sparse;
+};
+
+struct tiling {
+    struct geometry geometry;
+    size_t groups;
+    size_t height; /* of a tile */
+    size_t width;
+    size_t tiles_down;
+    size_t tiles_along;
+    size_t block_columns;
+    size_t blocks;
+    size_t pass_rows;
+    bool is_staged; /* or else the kernel reads the input in place */
+    struct staging down;
+    struct staging along;
+
+    /* The layout of a lane's scratch. */
+    size_t starts_offset;
+    size_t outputs_offset;
+    size_t runs_offset;
+    size_t terms_offset;
+    size_t scales_offset;
+    size_t staged_offset;
+    size_t lane_bytes;
+};
+
+struct tiling plan_tiles(const struct panels *panels, const struct geometry *geometry,
+                         size_t threads);
+
+struct tile_operands {
+    const void *input;
+    const struct input_range *ranges; /* of a hybrid layer's rounded input */
+    const void *residual;
+    void *output;
+    void *scratch; /* `lane_bytes` for each thread */
+};
+
+void run_tiles(struct team *team, const struct panels *panels, const struct tiling *tiling,
+               const struct tile_operands *operands);
+
+#endif

@@ -1,0 +1,127 @@
+/* Choosing the size of tiles. No choice here changes the order of a sum. */
+#include "devices/cpu/lower/tiles.h"
+
+enum {
+    /* A tile's input should stay in the second-level cache while the panels pass over it. */
+    TILE_INPUT_BYTES = 192 << 10,
+    SMALL_TILE_INPUT_BYTES = 24 << 10, /* or in the first, when all the weights fit there too */
+    SMALL_WEIGHT_BYTES = 16 << 10,
+    MAX_TILE_PIXELS = 16 * PRODUCT_ROW_MULTIPLE,
+    /* In vector multiply-adds: what is worth a thread, and what takes too long to wait for. */
+    LEAST_PIECE_WORK = 8 << 10,
+    MOST_PIECE_WORK = 2 << 20,
+    PIECES_PER_THREAD = 4,
+};
+
+struct geometry line_of_pixels(size_t images, size_t pixels, size_t channels, size_t columns) {
+    return (struct geometry){
+        .images = images,
+        .channels = channels,
+        .y = {1, 1, 1, 1, 1, 0},
+        .x = {(int64_t)pixels, (int64_t)pixels, 1, 1, 1, 0},
+        .image_step = pixels * columns,
+        .x_step = columns,
+        .range_pixels = 1,
+    };
+}
+
+static struct staging staging_for(const struct window_axis *axis, size_t outputs,
+                                  bool taps_adjoin) {
+    const size_t taps = (size_t)axis->taps;
+    const size_t stride = (size_t)axis->stride;
+    const size_t dilation = (size_t)axis->dilation;
+    const size_t span = (outputs - 1) * stride + (taps - 1) * dilation + 1;
+    if (taps * outputs < span && !taps_adjoin)
+        return (struct staging){taps * outputs, 1, outputs, true};
+    return (struct staging){span, stride, dilation, false};
+}
+
+static bool reads_padding(const struct window_axis *axis) {
+    int64_t last = (axis->output - 1) * axis->stride + (axis->taps - 1) * axis->dilation;
+    return axis->pad_before > 0 || last - axis->pad_before >= axis->input;
+}
+
+/* Cuts an image into about `tiles` even ones: bands of whole rows where rows are short enough. */
+static void cut_image(struct tiling *tiling, size_t tiles) {
+    const size_t height = (size_t)tiling->geometry.y.output;
+    const size_t width = (size_t)tiling->geometry.x.output;
+    tiling->height = divide_up(height, MIN(tiles, height));
+    tiling->width = width;
+    if (tiles >= 2 * height) {
+        size_t part = divide_up(width, divide_up(tiles, height));
+        size_t multiple = part > 4 * (size_t)PRODUCT_ROW_MULTIPLE ? PRODUCT_ROW_MULTIPLE : 6;
+        tiling->width = MIN(round_up(part, multiple), width);
+    }
+    tiling->tiles_down = divide_up(height, tiling->height);
+    tiling->tiles_along = divide_up(width, tiling->width);
+}
+
+static void choose_pieces(const struct panels *panels, struct tiling *tiling, size_t threads) {
+    const struct geometry *geometry = &tiling->geometry;
+    const struct weight_layout *layout = &panels->layout;
+    const size_t pixels = (size_t)(geometry->y.output * geometry->x.output);
+    const size_t sheets = geometry->images * tiling->groups;
+    const size_t pixel_bytes = geometry->channels / tiling->groups * panels->operand_bytes *
+                               (size_t)(MIN(geometry->y.stride, geometry->y.taps) *
+                                        MIN(geometry->x.stride, geometry->x.taps));
+    const size_t pixel_work = layout->runs_down * layout->runs_along *
+                              (panels->run_bytes / STEP_BYTES) *
+                              (panels->padded_columns / panels->isa->lanes);
+    const size_t panel_count = divide_up(layout->columns, panels->isa->panel_columns);
+    const bool small_weights = panels->group_bytes <= SMALL_WEIGHT_BYTES;
+
+    size_t tile_pixels = (small_weights ? SMALL_TILE_INPUT_BYTES : TILE_INPUT_BYTES) / pixel_bytes;
+    tile_pixels = MIN(tile_pixels, MOST_PIECE_WORK / divide_up(pixel_work, panel_count));
+    tile_pixels = MIN(MAX(tile_pixels, (size_t)PRODUCT_ROW_MULTIPLE), (size_t)MAX_TILE_PIXELS);
+    size_t tiles = divide_up(pixels, tile_pixels);
+
+    /* Threads divide what is larger, so that each reads only its part of that. */
+    const size_t sheet_work = size_multiply(pixels, pixel_work + 8 * panel_count);
+    size_t wanted = threads > 1 ? divide_up(threads * PIECES_PER_THREAD, sheets) : 1;
+    wanted = MAX(MIN(wanted, sheet_work / LEAST_PIECE_WORK), (size_t)1);
+    if (panels->group_bytes < size_multiply(pixels, pixel_bytes + layout->columns) * 2 ||
+        panel_count < threads)
+        tiles = MAX(tiles, MIN(wanted, divide_up(pixels, 12)));
+    if (tiles > 1 && sheets == 1 && wanted > 1)
+        tiles = round_up(tiles, MIN(threads, tiles));
+    cut_image(tiling, tiles);
+
+    const size_t tile_work = size_multiply(tiling->height * tiling->width, pixel_work);
+    size_t blocks = wanted / (tiling->tiles_down * tiling->tiles_along);
+    blocks = MAX(MAX(blocks, divide_up(tile_work, MOST_PIECE_WORK)), (size_t)1);
+    size_t block_panels = divide_up(panel_count, blocks);
+    if (pixels < 4 && block_panels > 1)
+        block_panels = round_up(block_panels, 4); /* a lone row takes several panels at once */
+    tiling->block_columns = block_panels * panels->isa->panel_columns;
+    tiling->blocks = divide_up(layout->columns, tiling->block_columns);
+    tiling->pass_rows = small_weights && panel_count > 1 ? PRODUCT_ROW_MULTIPLE : SIZE_MAX / 2;
+}
+
+struct tiling plan_tiles(const struct panels *panels, const struct geometry *geometry,
+                         size_t threads) {
+    const struct weight_layout *layout = &panels->layout;
+    struct tiling tiling = {.geometry = *geometry,
+                            .groups = geometry->image_is_group ? 1 : layout->groups};
+    choose_pieces(panels, &tiling, threads);
+
+    const bool taps_adjoin = layout->runs_along < (size_t)geometry->x.taps;
+    tiling.is_staged = panels->arithmetic != ARITHMETIC_FLOAT || reads_padding(&geometry->y) ||
+                       reads_padding(&geometry->x) || (tiling.groups > 1 && taps_adjoin);
+    tiling.down = staging_for(&geometry->y, tiling.height, false);
+    tiling.along = staging_for(&geometry->x, tiling.width, taps_adjoin);
+
+    const size_t pixels = tiling.height * tiling.width;
+    size_t *total = &tiling.lane_bytes;
+    lay_out(total, 1, sizeof(size_t)); /* which tile the rest describes */
+    tiling.starts_offset = lay_out(total, pixels, sizeof(char *));
+    tiling.outputs_offset = lay_out(total, pixels, sizeof(size_t));
+    tiling.runs_offset = lay_out(total, layout->runs_down * layout->runs_along, sizeof(size_t));
+    tiling.terms_offset = lay_out(total, pixels, sizeof(int32_t));
+    tiling.scales_offset = lay_out(total, pixels, sizeof(float));
+    if (tiling.is_staged) {
+        tiling.staged_offset = lay_out(total, size_multiply(tiling.down.size, tiling.along.size),
+                                       geometry->channels / tiling.groups * panels->operand_bytes);
+        lay_out(total, 2, VECTOR_SLACK);
+    }
+    return tiling;
+}

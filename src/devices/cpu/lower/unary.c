@@ -1,0 +1,116 @@
+/* Functions of one element, and conversions. */
+#include "devices/cpu/lower/lower.h"
+
+#include <string.h>
+
+enum { PIECE = 16 * CHUNK };
+
+static void transform(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct kernel_call *call = argument;
+    const struct float_parameters *parameters = call->parameters;
+    const struct op_call *node = call->nodes;
+    const struct isa *isa = parameters->isa;
+    void *output = node->outputs[0]->data;
+    float chunk[CHUNK];
+    for (size_t first = begin; first < end; first += CHUNK) {
+        size_t count = MIN(end - first, (size_t)CHUNK);
+        float *result = floats_for(&parameters->output, output, first, chunk);
+        const float *x =
+            read_floats(isa, &parameters->inputs[0], node->inputs[0]->data, first, count, result);
+        if (*(const bool *)call->plan) {
+            isa->unary(node->attributes, x, result, count);
+            x = result;
+        }
+        write_floats(isa, &parameters->output, output, first, count, x);
+    }
+}
+
+static fr_status run_transform(struct context *cx, const struct kernel_call *call) {
+    (void)cx;
+    parallel_for(call->team, tensor_count(call->nodes->outputs[0]), PIECE, transform, call);
+    return FR_OK;
+}
+
+/* The plan says whether there is a function to apply between decoding and encoding. */
+static size_t prepare_unary(const struct kernel_call *call) {
+    *(bool *)call->plan = true;
+    return 0;
+}
+
+static const struct kernel unary = {"unary", sizeof(bool), prepare_unary, run_transform};
+static const struct kernel convert = {"convert", sizeof(bool), prepare_nothing, run_transform};
+
+fr_status lower_unary(const struct lowering *lowering, struct step *step) {
+    if (!lowering->isa->unary(step->nodes[0]->attributes, NULL, NULL, 0))
+        return FR_OK;
+    return use_float_kernel(lowering, step, &unary, 1);
+}
+
+static void flip_signs(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    typedef uint8_t bytes __attribute__((vector_size(16), aligned(1), may_alias));
+    const struct op_call *node = argument;
+    const uint8_t *source = node->inputs[0]->data;
+    uint8_t *target = node->outputs[0]->data;
+    for (; begin + sizeof(bytes) <= end; begin += sizeof(bytes))
+        *(bytes *)(target + begin) = *(const bytes *)(source + begin) ^ 0x80;
+    for (; begin < end; begin++)
+        target[begin] = source[begin] ^ 0x80;
+}
+
+static fr_status run_flip(struct context *cx, const struct kernel_call *call) {
+    (void)cx;
+    parallel_for(call->team, tensor_count(call->nodes->outputs[0]), 4 * (size_t)PIECE, flip_signs,
+                 call->nodes);
+    return FR_OK;
+}
+
+static const struct kernel flip = {"convert.sign", 0, prepare_nothing, run_flip};
+
+fr_status lower_convert(const struct lowering *lowering, struct step *step) {
+    const struct node *node = step->nodes[0];
+    if (!tensor_differs_only_in_sign(&node->inputs[0]->tensor, &node->outputs[0]->tensor))
+        return use_float_kernel(lowering, step, &convert, 1);
+    step->kernel = &flip;
+    return FR_OK;
+}
+
+static void look_up(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct kernel_call *call = argument;
+    const uint8_t *table = call->parameters;
+    const uint8_t *source = call->nodes->inputs[0]->data;
+    uint8_t *target = call->nodes->outputs[0]->data;
+#pragma GCC unroll 8
+    for (size_t i = begin; i < end; i++)
+        target[i] = table[source[i]];
+}
+
+static fr_status run_lookup(struct context *cx, const struct kernel_call *call) {
+    (void)cx;
+    parallel_for(call->team, tensor_count(call->nodes->outputs[0]), PIECE, look_up, call);
+    return FR_OK;
+}
+
+static const struct kernel lookup = {"unary.table", 0, prepare_nothing, run_lookup};
+
+/* A function of one byte is a table, which the reference fills. */
+fr_status lower_lookup(const struct lowering *lowering, struct step *step) {
+    const struct node *node = step->nodes[0];
+    struct tensor input = node->inputs[0]->tensor;
+    struct tensor output = node->outputs[0]->tensor;
+    if (fr_type_size(input.type) != 1 || fr_type_size(output.type) != 1)
+        return FR_OK;
+    uint8_t arguments[256];
+    uint8_t table[256];
+    for (size_t i = 0; i < sizeof arguments; i++)
+        arguments[i] = (uint8_t)i;
+    input.shape = output.shape = (fr_shape){1, {sizeof table}};
+    input.data = arguments;
+    output.data = table;
+    struct tensor *operands[] = {&input, &output};
+    struct op_call call = {node->attributes, 1, operands, 1, operands + 1, lowering->team, NULL};
+    TRY(node->op->compute(lowering->cx, &call));
+    return use_kernel(lowering, step, &lookup, table, sizeof table);
+}
