@@ -41,6 +41,7 @@ demo-model: $(VENV)/.has-test ## draw the demo's pictures and train its model ag
 
 install: all ## install under PREFIX, with pkg-config and CMake package files
 	cmake --install $(BUILD) --prefix $(PREFIX)
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH="$$PATH:/sbin" ldconfig; fi
 
 test: with-tests $(VENV)/.has-test ## run the quick tests
 	$(CTEST) $(BUILD) -L quick

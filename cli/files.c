@@ -9,19 +9,20 @@
 static bool read_stream(FILE *stream, size_t limit, struct bytes *content, fr_error *error) {
     struct stat status;
     uint64_t expected = fstat(fileno(stream), &status) == 0 ? (uint64_t)status.st_size : 0;
-    while (expected <= limit) {
-        unsigned char *data = realloc(content->data, expected + 1);
+    /* A read that leaves room has met the end. */
+    for (size_t room = (size_t)expected + 1; expected <= limit && content->size <= limit;
+         room = MIN(2 * room + 4096, limit + 1)) {
+        unsigned char *data = realloc(content->data, room);
         if (!data)
             return FAIL(error, "out of memory");
         content->data = data;
-        content->size += fread(data + content->size, 1, expected + 1 - content->size, stream);
+        content->size += fread(data + content->size, 1, room - content->size, stream);
         if (ferror(stream))
             return FAIL(error, "%s", strerror(errno));
-        if (content->size <= expected) {
+        if (content->size < room) {
             data[content->size] = 0;
             return true;
         }
-        expected = expected < limit ? MIN(2 * expected + 4096, limit) : UINT64_MAX;
     }
     return FAIL(error, "the file is larger than the limit of %zu MiB", limit >> 20);
 }

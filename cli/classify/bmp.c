@@ -10,14 +10,16 @@ static uint32_t little_endian(const struct bytes *file, size_t offset, size_t by
     return number;
 }
 
-/* stb reads zeros past the end of a file, and says nothing. */
-static bool is_complete(const struct bytes *file, struct size size) {
+/* Refuses what stb would misread in silence. */
+static bool check_layout(const struct bytes *file, struct size size, fr_error *error) {
     enum { PIXELS_AT = 10, HEADER_BYTES_AT = 14, OS2_HEADER_BYTES = 12 };
     bool is_os2 = little_endian(file, HEADER_BYTES_AT, 4) == OS2_HEADER_BYTES;
-    uint64_t row_bits = (uint64_t)size.width * little_endian(file, is_os2 ? 24 : 28, 2);
-    uint64_t stride = (row_bits + 31) / 32 * 4;
-    return little_endian(file, PIXELS_AT, 4) + stride * (size.height - 1) + (row_bits + 7) / 8 <=
-           file->size;
+    uint64_t bits = little_endian(file, is_os2 ? 24 : 28, 2);
+    if (is_os2 && bits <= 8)
+        return FAIL(error, "it has a palette in OS/2's layout; save it as PNG");
+    uint64_t row_bits = size.width * bits, stride = (row_bits + 31) / 32 * 4;
+    uint64_t last_row = little_endian(file, PIXELS_AT, 4) + stride * (size.height - 1);
+    return last_row + (row_bits + 7) / 8 <= file->size || FAIL(error, "the file is cut short");
 }
 
 bool decode_bmp(const struct bytes *file, struct size wanted, struct image *image,
@@ -27,10 +29,9 @@ bool decode_bmp(const struct bytes *file, struct size wanted, struct image *imag
     if (!stbi_info_from_memory(file->data, (int)file->size, &width, &height, &channels))
         return FAIL(error, "it is damaged or compressed; save it uncompressed, or as PNG");
     /* A negative height means that the rows run from the top. */
-    if (!image_set_size(image, (unsigned)width, (size_t)llabs(height), error))
+    if (!image_set_size(image, (unsigned)width, (size_t)llabs(height), error) ||
+        !check_layout(file, image->size, error))
         return false;
-    if (!is_complete(file, image->size))
-        return FAIL(error, "the file is cut short");
     int kept = channels == RGBA ? RGBA : RGB;
     image->pixels =
         stbi_load_from_memory(file->data, (int)file->size, &width, &height, &channels, kept);

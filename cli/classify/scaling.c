@@ -185,7 +185,7 @@ static bool from_flags(const struct options *options, size_t channels, struct sc
 
 static bool from_metadata(const fr_annotations *notes, size_t channels, struct scaling *scaling) {
     size_t count = notes ? notes->normalization_count : 0;
-    if (count != 1 && count != channels)
+    if (!count || (count != 1 && count != channels))
         return false;
     for (size_t c = 0; c < RGB; c++) {
         scaling->mean[c] = notes->mean[c % count];

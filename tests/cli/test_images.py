@@ -137,6 +137,25 @@ def test_a_bmp_of_32_bits(model, tmp_path, fourth):
     check(model, written(tmp_path, encoded(padded, "BMP")), image)
 
 
+def bmp(header, palette, pixels):
+    start = 14 + len(header) + len(palette)
+    return b"BM" + struct.pack("<III", start + len(pixels), 0, start) + header + palette + pixels
+
+
+OS2_BMP = bmp(struct.pack("<IHHHH", 12, 4, 1, 1, 8), bytes(768), bytes(4))
+RUN_LENGTH_BMP = bmp(struct.pack("<IiiHHI20x", 40, 4, 1, 1, 8, 1), bytes(1024), b"\4\0\0\1")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(OS2_BMP, "OS/2"), (RUN_LENGTH_BMP, "compressed")],
+    ids=["os2", "run-length"],
+)
+def test_a_bmp_of_a_kind_that_is_not_read(tmp_path, data, cause):
+    assert Image.open(io.BytesIO(data)).getpixel((3, 0)) is not None
+    assert cause in error("classify", DEMO_MODEL, written(tmp_path, data))
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 @pytest.mark.parametrize("orientation", range(10))
 def test_exif_orientation(model, tmp_path, kind, orientation):

@@ -1,6 +1,7 @@
 """Runs the tool, and makes models that show what it gave them."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -17,7 +18,10 @@ CIRCLE = DEMO_PICTURES / "circle.jpg"
 
 def call(*arguments, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120, **options}
-    return subprocess.run([TOOL, *map(str, arguments)], errors="surrogateescape", **options)
+    result = subprocess.run([TOOL, *map(str, arguments)], errors="surrogateescape", **options)
+    # A sanitizer exits with the same status as the tool's own errors.
+    assert not re.search("Sanitizer|runtime error", result.stderr), result.stderr
+    return result
 
 
 def output(*arguments, **options):
