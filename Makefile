@@ -72,6 +72,7 @@ fuzz: $(VENV)/.has-test ## fuzz reading, compiling and running for FUZZ_SECONDS
 
 bench: with-tests $(VENV)/.has-bench ## time Ferrule and its peers side by side
 	$(PYTHON) -m bench $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,$(PYTHON) -m bench.host)
 
 lint: $(VENV)/.has-lint ## check formatting, includes and types, and run the linters
 	@tools/install-packages $(LINT_PACKAGES)

@@ -93,6 +93,15 @@ class OpenVINO(Runtime):
         return path
 
     def __init__(self, path: Path, threads: int) -> None:
+        self.request = self._compile(path, threads, "LATENCY").create_infer_request()
+
+    @classmethod
+    def queue(cls, path: Path, threads: int, requests: int) -> Any:
+        compiled = cls._compile(path, threads, "THROUGHPUT")
+        return _import_without_telemetry("openvino").AsyncInferQueue(compiled, requests)
+
+    @staticmethod
+    def _compile(path: Path, threads: int, hint: str) -> Any:
         openvino = _import_without_telemetry("openvino")
         core = openvino.Core()
         model = core.read_model(path)
@@ -102,9 +111,9 @@ class OpenVINO(Runtime):
         settings = {
             "INFERENCE_PRECISION_HINT": "f32",
             "INFERENCE_NUM_THREADS": threads,
-            "PERFORMANCE_HINT": "LATENCY",
+            "PERFORMANCE_HINT": hint,
         }
-        self.request = core.compile_model(model, "CPU", settings).create_infer_request()
+        return core.compile_model(model, "CPU", settings)
 
     def runner(self) -> Callable[[], object]:
         infer = _import_without_telemetry("openvino._pyopenvino").InferRequest.infer

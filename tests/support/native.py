@@ -24,6 +24,8 @@ Array = NDArray[Any]
 
 ISAS = ("portable", "avx2", "avx512", "avx512vnni")
 DYNAMIC = -1
+FOREVER = -1
+CANCELLED = 10
 
 
 class FerruleError(Exception):
@@ -54,6 +56,7 @@ _CompileOptions = _struct(
     custom_operators=c.c_void_p,
     custom_operator_count=c.c_size_t,
 )
+_QueueOptions = _struct(size=c.c_size_t, requests=c.c_size_t)
 # The library returns these by pointer, so their later fields can be left out.
 _Value = _struct(name=c.c_char_p, type=c.c_int, shape=_Shape, default_shape=_Shape)
 _Signature = _struct(
@@ -118,6 +121,12 @@ def _tensor(array: Array) -> Any:
     assert array.flags.c_contiguous
     code = _type_codes()[array.dtype.name]
     return c.byref(_Tensor(array.ctypes.data, array.nbytes, code, _shape(array.shape)))
+
+
+def _tensors(arrays: Sequence[Array]) -> Any:
+    tensors: Any = (_Tensor * len(arrays))(*(_tensor(array)._obj for array in arrays))
+    tensors.arrays = arrays  # kept alive
+    return tensors
 
 
 def _array(view: Any) -> Array:
@@ -233,6 +242,26 @@ class CompiledModel(_Handle):
     def request(self) -> Request:
         return Request(self)
 
+    def caller(self, inputs: Sequence[Array], like: Sequence[Array]) -> Callable[[], object]:
+        """Gives a call that does a one-call run, into outputs of its own that are `like` these."""
+        outputs = _tensors([np.empty_like(array) for array in like])
+        operands = _tensors(inputs), len(inputs), outputs, len(like)
+        return lambda: _call("fr_compiled_model_run", self.handle, *operands, None)
+
+
+class Queue(_Handle):
+    def __init__(self, compiled: CompiledModel, requests: int) -> None:
+        options = _QueueOptions(c.sizeof(_QueueOptions), requests)
+        super().__init__("queue", "fr_queue_create", compiled.handle, c.byref(options))
+
+    def starter(self, inputs: Sequence[Array]) -> Callable[[], object]:
+        """Gives a call that starts a job on these inputs."""
+        tensors = _tensors(inputs)
+        return lambda: _call("fr_queue_start", self.handle, tensors, len(inputs), None, FOREVER)
+
+    def wait_all(self) -> None:
+        _call("fr_queue_wait_all", self.handle, FOREVER)
+
 
 class Request(_Handle):
     def __init__(self, compiled: CompiledModel) -> None:
@@ -251,6 +280,14 @@ class Request(_Handle):
 
     def run(self) -> None:
         _call("fr_request_run", self.handle)
+
+    def start(self) -> None:
+        _call("fr_request_start", self.handle, None, None)
+
+    def cancel_and_wait(self) -> bool:
+        """Gives whether the run was still going."""
+        library().fr_request_cancel(self.handle)
+        return bool(library().fr_request_wait(self.handle, c.c_int64(FOREVER), None) == CANCELLED)
 
     def output(self, index: int) -> Array:
         return self._copy_of("fr_request_output", index)

@@ -1,0 +1,67 @@
+"""How much slower a two-thread run is beside two busy processes."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from bench.host.workload import Workload, report
+from bench.runtimes import PEERS, Ferrule, Runtime
+from bench.timing import PAUSE
+
+ROUNDS, QUIET_SECONDS, BUSY_SECONDS = 8, 0.25, 0.7
+PERCENTILES = (50, 99)
+
+
+@contextmanager
+def _busy_processes() -> Iterator[None]:
+    # Each ends by itself if this process is killed.
+    command = ["sh", "-c", "while kill -0 $PPID; do :; done"]
+    processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def _latencies(runtime: Runtime, seconds: float) -> list[float]:
+    time.sleep(PAUSE)
+    run = runtime.runner()
+    run()
+    times = [time.perf_counter()]
+    while times[-1] < times[0] + seconds:
+        run()
+        times.append(time.perf_counter())
+    return list(np.diff(times) * 1e3)
+
+
+def measure(workload: Workload) -> None:
+    kinds: list[type[Runtime]] = [Ferrule, *PEERS.values()]
+    runtimes = [kind(path, 2) for kind in kinds if (path := kind.prepare(workload.path))]
+    quiet: dict[str, list[float]] = {runtime.name: [] for runtime in runtimes}
+    busy: dict[str, list[float]] = {runtime.name: [] for runtime in runtimes}
+    for runtime in runtimes:
+        runtime.set_inputs(workload.inputs)
+    for _ in range(ROUNDS):
+        for runtime in runtimes:
+            quiet[runtime.name] += _latencies(runtime, QUIET_SECONDS)
+        with _busy_processes():
+            for runtime in runtimes:
+                busy[runtime.name] += _latencies(runtime, BUSY_SECONDS)
+        runtimes.reverse()
+
+    # Both are set against the quiet median, as a quiet 99th percentile is mostly chance.
+    for percentile in PERCENTILES:
+        slowdowns = {}
+        for name in quiet:
+            before, after = np.median(quiet[name]), np.percentile(busy[name], percentile)
+            slowdowns[name] = after / before
+            figure = f"{after:.2f} ms, {slowdowns[name]:.2f} times the quiet {before:.2f}"
+            report(f"{name}, {percentile}th percentile", figure)
+        own = slowdowns.pop(Ferrule.name)
+        ratio = own / min(slowdowns.values())
+        report("Ferrule's slowdown / the least peer's", f"{ratio:.2f}", "at most 1", ratio <= 1)
