@@ -30,9 +30,10 @@ set_source_files_properties(os/posix/thread_main.c PROPERTIES COMPILE_OPTIONS
 
 # For every shared library that we ship: the start files would add constructors and writable data.
 add_library(ferrule_link_options INTERFACE)
+target_link_options(ferrule_link_options INTERFACE LINKER:-Bsymbolic)
 if(NOT FERRULE_SANITIZE)
   target_link_options(ferrule_link_options INTERFACE -nostartfiles
-                      LINKER:-z,defs,-z,relro,-z,now,-Bsymbolic,--as-needed,--gc-sections)
+                      LINKER:-z,defs,-z,relro,-z,now,--as-needed,--gc-sections)
 endif()
 
 add_library(ferrule SHARED ${objects})

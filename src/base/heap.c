@@ -38,7 +38,8 @@ static bool charge(struct heap *heap, size_t bytes) {
 
 void *heap_allocate(struct context *cx, size_t bytes) {
     struct heap *heap = cx->heap;
-    size_t total = size_add(bytes, HEADER_BYTES);
+    /* An empty block's pointer would lie past its end, where a leak checker does not count it. */
+    size_t total = size_add(MAX(bytes, 1), HEADER_BYTES);
     if (total > PTRDIFF_MAX) {
         record_error(cx->error, FR_ERROR_MEMORY, "out of memory: more than can be addressed");
         return NULL;
