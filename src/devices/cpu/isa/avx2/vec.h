@@ -103,11 +103,12 @@ INLINE vi dot_stage(const int8_t *source) {
     return dot_weights(source);
 }
 
+/* The addition is spelled out: the compiler would put the sum in the products' register, and then
+ * find no room for a tile's twelve. */
 INLINE vi dot_add(vi sum, vi operands, vi weights) {
-    __m256i total =
-        _mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)operands, (__m256i)weights));
-    KEEP_IN_REGISTER(total); /* there are no registers to hold the products */
-    return (vi)total;
+    const __m256i products = _mm256_madd_epi16((__m256i)operands, (__m256i)weights);
+    __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(products));
+    return sum;
 }
 
 #endif
