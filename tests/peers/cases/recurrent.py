@@ -84,6 +84,15 @@ def _lstm_weights(b, features, cells, outputs, coupled, peepholes, projected):
     ]
 
 
+def _basic_lstm(b, batch, features, cells):
+    """The oldest form, with one matrix for all gates."""
+    weights, bias = _matrix(b, 4 * cells, features + cells), _vector(b, 4 * cells)
+    states = _state(b, batch, cells), _state(b, batch, cells)
+    inputs = [b.data([batch, features]), states[0], weights, bias, states[1]]
+    outputs = (b.result() for _ in range(4))
+    b.apply(inputs, *outputs, kernel_type=1, fused_activation_function=tflite.TANH)
+
+
 @generates(
     """
     LSTM UNIDIRECTIONAL_SEQUENCE_LSTM: f32 dyn8 q8
@@ -93,9 +102,14 @@ def _lstm_weights(b, features, cells, outputs, coupled, peepholes, projected):
 )
 def lstm(b):
     batch, features, cells = b.between(1, 3), b.channels(), b.channels() + 3
+    if (b.name, b.mode) == ("LSTM", "f32") and b.chance(0.2):
+        _basic_lstm(b, batch, features, cells)
+        return
     coupled, peepholes, projected = b.chance(0.3), b.chance(0.3), b.chance(0.3)
     # LiteRT overruns its scratch memory if a projection widens the output.
     outputs = min(b.channels(), cells) if projected else cells
+    if b.quantized and peepholes:  # LiteRT applies these to as many cells as there are outputs
+        outputs = cells
     shape, options = _sequence(b, batch, features)
     options |= _common_options(b)
     options |= {"cell_clip": b.pick(0.0, 0.8, 10.0), "proj_clip": b.pick(0.0, 0.0, 0.6)}
@@ -117,6 +131,9 @@ def lstm(b):
         _both_ways(b, [x, *weights(), *weights(), *states(), *states(), *auxiliary], options)
         return
     inputs = [x, *weights(), *states()]
+    if "SEQUENCE" in b.name and b.mode == "f32" and not projected and b.chance(0.3):
+        options["diagonal_recurrent_tensors"] = True
+        inputs[5:9] = [matrix and _vector(b, cells) for matrix in inputs[5:9]]
     if b.chance(0.3):
         inputs += [None if coupled and not i else _vector(b, cells, 0.2, 0.8) for i in range(4)]
     elif b.chance():
@@ -156,7 +173,7 @@ def _plan_integer_lstm(b, op):
     gates = [b.graph.tensor([0], "int16", quantization=Quantization(2**-12)) for _ in range(4)]
     op.intermediates = [*gates, b.graph.tensor([0], "int8", quantization=hidden)]
     op.options["fused_activation_function"] = tflite.TANH
-    b.plan, b.compound = plan, True
+    b.plan = plan
 
 
 @generates("SVDF: f32 dyn8 q8", weight=2)
