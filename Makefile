@@ -53,7 +53,7 @@ test-slow: with-tests $(VENV)/.has-slow ## run the slow tests
 	$(PYTHON) -m pytest -m slow
 
 test-keras: all $(VENV)/.has-slow ## compare every family of Keras models; too long for CI
-	FERRULE_ALL_FAMILIES=1 $(PYTHON) -m pytest -m slow tests/peers/test_models.py -k keras_
+	$(PYTHON) -m pytest -m slow tests/peers/test_models.py -k keras_
 
 test-asan: $(VENV)/.has-test ## run the quick C tests and the tool's tests under ASan and UBSan
 	@$(call compile,$(BUILD)/asan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=address$(,)undefined)

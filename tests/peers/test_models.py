@@ -1,7 +1,5 @@
 """Whole models against LiteRT: published ones, and Keras's as TensorFlow converts them."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -15,13 +13,6 @@ PHOTOS = len(photos.CLASSES)
 STEPS = 100
 # The reference kernels of both runtimes take seconds for each run of these.
 LARGE = ("deeplabv3", "ssd_", "resnet50", "keras_inception", "keras_vgg", "keras_xception")
-# The families that fit CI's time. `make test-keras` does them all.
-CI_FAMILIES = list(zoo.FAMILIES)
-
-
-def made_entries():
-    families = zoo.FAMILIES if os.environ.get("FERRULE_ALL_FAMILIES") else CI_FAMILIES
-    return zoo.TRAINED + [entry for entry in zoo.APPLICATIONS if entry.source in families]
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +25,7 @@ def make_selected(request):
 @pytest.fixture(
     scope="module",
     params=zoo.PUBLISHED
-    + [pytest.param(entry, marks=pytest.mark.slow) for entry in made_entries()],
+    + [pytest.param(entry, marks=pytest.mark.slow) for entry in zoo.TRAINED + zoo.APPLICATIONS],
     ids=lambda entry: entry.name,
 )
 def baseline(request, make_selected):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -163,11 +164,19 @@ APPLICATIONS = [
 ENTRIES = {entry.name: entry for entry in PUBLISHED + TRAINED + APPLICATIONS}
 
 
+def _convert(entries: list[Entry]) -> None:
+    command = [sys.executable, "-m", "tests.support.keras_models", *(e.name for e in entries)]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(f"Could not make the Keras models:\n{result.stderr[-4000:]}")
+
+
 def make(entries: Iterable[Entry]) -> None:
-    """Converts those that the cache lacks, in a process that keeps TensorFlow out of this one."""
-    if names := [entry.name for entry in entries if entry.made and not entry.path.exists()]:
-        print("Making", *names, file=sys.stderr)
-        command = [sys.executable, "-m", "tests.support.keras_models", *names]
-        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-        if result.returncode:
-            raise RuntimeError(f"Could not make the Keras models:\n{result.stderr[-4000:]}")
+    """Converts those that the cache lacks. TensorFlow runs in two other processes."""
+    missing = [entry for entry in entries if entry.made and not entry.path.exists()]
+    if missing:
+        print(f"Converting {len(missing)} Keras models into {CACHE}", file=sys.stderr)
+    sources = list(dict.fromkeys(entry.source for entry in missing))
+    halves = [[entry for entry in missing if entry.source in sources[i::2]] for i in range(2)]
+    with ThreadPoolExecutor() as executor:
+        list(executor.map(_convert, filter(None, halves)))

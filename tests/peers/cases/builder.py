@@ -89,6 +89,7 @@ class Builder:
         self.biases = {}  # each one's input and weights
         self.bias_type = "int64" if mode == "q16" else "int32"
         self.plan = None  # each tensor's type and quantisation, where the usual rules do not fit
+        self.coarse = mode == "q16"  # LiteRT's integer kernels can be several steps off
         self.compound = False  # its result is rounded several times, so errors can pass one step
         GENERATORS[name].build(self)
         main = self.model.graphs[0]

@@ -93,7 +93,7 @@ class Case:
             ]
 
         convert(lambda v, rule, dtype: quantize.to_real(quantize.to_steps(v, rule, dtype), rule))
-        if self.builder.mode == "q16" or self.builder.compound:
+        if self.builder.coarse or self.builder.compound:
             self.in_float = self.model.to_bytes(), self.runs
         convert(quantize.to_steps)
         for tensor, (dtype, quantization) in planned.items():
@@ -144,8 +144,8 @@ class Case:
         return self._answers[kernels]
 
     def answers(self, in_float=True):
-        """Lazily, the default kernels' first. LiteRT's 16-bit functions are coarse tables, so for
-        those its float32 kernels' result on the dequantised model counts too."""
+        """Lazily, the default kernels' first. Where LiteRT's integer kernels are coarse,
+        its float32 kernels' result on the dequantised model counts too."""
         for kernels in [*KERNELS, *["float"] * bool(in_float and self.in_float)]:
             if not isinstance(answer := self.answer(kernels), str):
                 yield answer

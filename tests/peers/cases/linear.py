@@ -185,6 +185,8 @@ def pool(b):
 def resize(b):
     shape = [batch(b), b.size(1, 9), b.size(1, 9), b.channels()]
     size = [2 * n for n in shape[1:3]] if b.chance(0.3) else b.free.integers(1, 20, 2)
+    # XNNPACK takes no run-time size, and the built-in int8 kernel keeps only 10 bits of a weight.
+    b.coarse |= b.name == "RESIZE_BILINEAR" and not b.constant_operands
     align, half = b.pick((False, False), (True, False), (False, True))
     b.apply([b.data(shape), b.operand(size)], align_corners=align, half_pixel_centers=half)
 
