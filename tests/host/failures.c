@@ -34,7 +34,7 @@ static void fail_each_allocation(struct tour tour, bool lasting) {
 
 static void the_nth_allocation_fails_for_every_n(void) {
     const char *models[] = {"tiny_int8", "conv_dynamic", "stateful",    "recurrent", "loop",
-                            "where",     "custom",       "odd_outputs", "annotated", "nested"};
+                            "where",     "custom",       "odd_outputs", "annotated", "branch"};
     for (size_t i = 0; i < LENGTH(models); i++) {
         struct tour tour = {.model = models[i], .core.threads = 1, .fill = i ? 3 : 0};
         fail_each_allocation(tour, false);

@@ -122,7 +122,8 @@ static void a_child_may_just_release_or_exit(void) {
     struct inherited all = {0};
     make_handles(&all);
     assert_child_exits(start_child(release_handles, &all), 0);
-    assert_child_exits(start_child(just_exit, NULL), 0);
+    if (!UNDER_SANITIZER) /* whose leak check would look for the parent's threads */
+        assert_child_exits(start_child(just_exit, NULL), 0);
     all.generations = 0;
     use_handles(&all);
 }

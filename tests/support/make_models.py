@@ -414,6 +414,7 @@ SETS: dict[str, dict[str, Callable[[], Model]]] = {
         "stateful": stateful,
         "recurrent": recurrent,
         "loop": loop,
+        "branch": partial(nested, 1),
         "nested": partial(nested, 15),
         "nested_too_deep": partial(nested, 500),
         "nested_in_itself": partial(nested, 1, cyclic=True),
