@@ -12,6 +12,7 @@ import pytest
 from tests.support.paths import BUILD, ROOT
 
 LIBRARY = BUILD / "libtensorflowlite_c.so"
+VOICES = ("en-us", "en-us+f3")
 WAKE_WORDS = ("okay_nabu", "hey_jarvis", "hey_mycroft", "alexa")
 
 
@@ -52,9 +53,9 @@ def test_the_real_library_behaves_as_the_tests_expect(real_library):
     assert re.search(r"Library version [\d.]+\n", printed)
 
 
-def speech(words):
+def speech(words, voice):
     """Mono samples at 16 kHz, between two seconds of silence."""
-    wave = output_of("espeak-ng", "-v", "en-us+f3", "-s", "175", "--stdout", words)
+    wave = output_of("espeak-ng", "-v", voice, "--stdout", words)
     rate = int.from_bytes(wave[24:28], "little")
     samples = np.frombuffer(wave, "<i2", offset=44)
     count = samples.size * 16000 // rate
@@ -76,7 +77,9 @@ def scores(library, wake_word, audio):
 def test_pymicro_wakeword_scores_audio_as_with_its_own_library(wake_word, real_library):
     noise = np.random.default_rng(0).normal(0, 2000, 48000)
     phrases = [*(word.replace("_", " ") for word in WAKE_WORDS), "what time is it"]
-    audio = np.concatenate([*map(speech, phrases), noise])
+    audio = np.concatenate(
+        [*(speech(words, voice) for words in phrases for voice in VOICES), noise]
+    )
     expected = scores(real_library, wake_word, audio)
     actual = scores(LIBRARY, wake_word, audio)
     assert expected.max() > 0.9

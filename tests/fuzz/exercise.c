@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MEMORY_LIMIT = 8 << 20, TIME_LIMIT_NS = 10000000, MOST_PORTS = 32 };
+enum { MEMORY_LIMIT = 2 << 20, TIME_LIMIT_NS = 4000000, MOST_PORTS = 32 };
 
 static void expect(bool condition, const char *promise) {
     if (!condition) {
@@ -80,10 +80,10 @@ static bool run_any_operator(const fr_custom_call *call, fr_error *error) {
 }
 
 /* Small numbers make valid indices and sizes; random bytes make huge ones, and NaNs. */
-static void fill(const fr_tensor *tensor, const uint8_t *choices) {
+static void fill(const fr_tensor *tensor, size_t input, const uint8_t *choices) {
     size_t size = fr_type_size(tensor->type);
-    uint32_t state = choices[CHOICE_SEED];
-    int kind = choices[CHOICE_DATA] % 4;
+    uint32_t state = (choices[CHOICE_SEED] + 256 * (uint32_t)input) * 2654435761U;
+    int kind = choices[CHOICE_DATA] >> input % 4 * 2 & 3;
     for (size_t at = 0; at < tensor->bytes && at < 256 * size; at += size) {
         state = state * 1664525 + 1013904223;
         int64_t number = kind == 0 ? state >> 31 : (int64_t)(state >> 28) - (kind == 1 ? 0 : 8);
@@ -119,7 +119,7 @@ static bool run(fr_request *request, const fr_signature *signature, const uint8_
     fr_tensor view;
     for (size_t i = 0; i < signature->input_count; i++)
         if (succeeded(fr_request_input(request, i, &view, &failure)))
-            fill(&view, choices);
+            fill(&view, i, choices);
     if (!succeeded(fr_request_run(request, &failure)))
         return false;
     for (size_t i = 0; i < signature->output_count; i++) {
@@ -136,7 +136,7 @@ static bool run(fr_request *request, const fr_signature *signature, const uint8_
     return true;
 }
 
-/* Runs again on blocks of the exact sizes, so that one byte too far is seen. */
+/* Runs again on the host's own blocks, and releases the request. */
 static void run_bound(fr_request *request, const fr_signature *signature, const uint8_t *choices) {
     void *blocks[MOST_PORTS] = {0};
     size_t inputs = signature->input_count;
@@ -171,7 +171,7 @@ static void use_compiled(fr_compiled_model *compiled, size_t index, const uint8_
         if (succeeded(fr_request_resize_input(request, input, &shape, &failure)))
             has_run = run(request, signature, choices);
     }
-    if (has_run)
+    if (has_run && choices[CHOICE_BINDING] % 4 == 0)
         run_bound(request, signature, choices);
     else
         fr_request_release(request);

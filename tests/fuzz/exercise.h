@@ -9,6 +9,7 @@
 enum choice {
     CHOICE_ISA,
     CHOICE_SIGNATURE,
+    CHOICE_BINDING,
     CHOICE_DATA,
     CHOICE_SEED,
     CHOICE_RESIZE, /* whether and how an input is resized */

@@ -1,5 +1,6 @@
 """Writes the fuzzer's first inputs: `python -m tests.fuzz.seeds DIRECTORY`."""
 
+import random
 import sys
 import zlib
 from pathlib import Path
@@ -37,7 +38,7 @@ def main(directory):
     Path(directory).mkdir(parents=True, exist_ok=True)
     for name, model in models():
         if len(data := with_every_field(model)) <= MOST_BYTES:
-            choices = zlib.crc32(name.encode()).to_bytes(4, "little") + bytes(4)  # see exercise.h
+            choices = random.Random(name).randbytes(5) + bytes(4)  # see exercise.h
             Path(directory, name).write_bytes(data + choices)
 
 
