@@ -1,10 +1,12 @@
-add_library(fuzz_exercise OBJECT exercise.c)
-target_link_libraries(fuzz_exercise PUBLIC ferrule_static)
+# Every build compiles these, so that they keep up with the API and are linted.
+add_library(fuzzer_objects OBJECT exercise.c fuzzer.c mutation.c)
+target_link_libraries(fuzzer_objects PUBLIC ferrule_static)
 
 if(FERRULE_FUZZ)
-  add_executable(fuzzer fuzzer.c mutation.c)
-  target_compile_options(fuzzer PRIVATE -fno-sanitize=fuzzer-no-link)
-  target_link_libraries(fuzzer PRIVATE fuzz_exercise)
+  # Only the library's coverage counts.
+  target_compile_options(fuzzer_objects PRIVATE -fno-sanitize=fuzzer-no-link)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzzer_objects)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
   set(folder ${PROJECT_BINARY_DIR}/fuzzing)
