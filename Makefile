@@ -52,7 +52,7 @@ test-slow: with-tests $(VENV)/.has-slow ## run the slow tests
 	$(CTEST) $(BUILD) -L slow
 	$(PYTHON) -m pytest -m slow
 
-test-keras: all $(VENV)/.has-slow ## compare every family of Keras models; too long for CI
+test-keras: all $(VENV)/.has-slow ## of the slow tests, compare only the families of Keras models
 	$(PYTHON) -m pytest -m slow tests/peers/test_models.py -k keras_
 
 test-asan: $(VENV)/.has-test ## run the quick C tests and the tool's tests under ASan and UBSan
