@@ -23,6 +23,8 @@ struct kernel {
      * `run` needs. Of the tensors' data, only that of `shape_inputs` is there yet. */
     size_t (*prepare)(const struct kernel_call *call);
     fr_status (*run)(struct context *cx, const struct kernel_call *call);
+    /* Its one output may take the place of an input with as many elements of the same size. */
+    bool works_in_place;
 };
 
 /* Each node but the last has one output, which only the next node reads and no run stores. */

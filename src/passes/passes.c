@@ -1,12 +1,15 @@
 #include "passes/passes.h"
 
+#include "ops/elementwise.h"
+
 static const struct pass {
     pass_function *run;
     bool essential;
 } passes[] = {
-    {drop_dead_nodes, true},    {store_signed, false},    {fold_constants, true},
-    {fuse_padding, false},      {drop_dead_nodes, false}, {fuse_activations, false},
-    {merge_conversions, false}, {drop_dead_nodes, true},  {separate_outputs, true},
+    {drop_dead_nodes, true},   {store_signed, false},    {fold_constants, true},
+    {fuse_padding, false},     {drop_dead_nodes, false}, {fuse_activations, false},
+    {compute_in_float, false}, {fold_constants, false},  {merge_conversions, false},
+    {drop_dead_nodes, true},   {separate_outputs, true},
 };
 
 fr_status module_simplify(struct context *cx, struct module *module, struct team *team,
@@ -22,4 +25,16 @@ fr_status module_simplify(struct context *cx, struct module *module, struct team
         }
     }
     return FR_OK;
+}
+
+fr_status add_conversion(struct context *cx, struct graph *graph, struct value *from,
+                         struct value *to, const struct node *reason, struct node *before) {
+    struct node_spec spec = {.op = &op_convert,
+                             .input_count = 1,
+                             .inputs = &from,
+                             .output_count = 1,
+                             .outputs = &to,
+                             .origin = reason->origin,
+                             .before = before};
+    return graph_add_node(cx, graph, &spec, NULL);
 }

@@ -1,7 +1,6 @@
 /* Stores quantised uint8 values as int8, so that kernels need to know only one of the two. Each
  * such value gets a signed twin; the conversions that nothing needs are dropped later. */
 #include "base/heap.h"
-#include "ops/elementwise.h"
 #include "passes/passes.h"
 
 static bool is_unsigned(const struct value *value) {
@@ -23,18 +22,6 @@ static fr_status make_twin(struct context *cx, struct graph *graph, const struct
     (*twin)->tensor.shape = value->tensor.shape;
     (*twin)->tensor.quantization = quantization;
     return FR_OK;
-}
-
-static fr_status add_conversion(struct context *cx, struct graph *graph, struct value *from,
-                                struct value *to, const struct node *reason, struct node *before) {
-    struct node_spec spec = {.op = &op_convert,
-                             .input_count = 1,
-                             .inputs = &from,
-                             .output_count = 1,
-                             .outputs = &to,
-                             .origin = reason->origin,
-                             .before = before};
-    return graph_add_node(cx, graph, &spec, NULL);
 }
 
 static fr_status rewrite(struct context *cx, struct graph *graph, struct node *node,

@@ -32,6 +32,23 @@ static fr_status reserve_own(struct context *cx, struct frame *frame, size_t val
     return FR_OK;
 }
 
+/* Writing over an input that is needed no more keeps half as much memory in the caches. */
+static struct span find_room(struct frame *frame, const struct task *task, size_t output,
+                             struct arena *arena) {
+    const struct tensor *tensor = &frame->tensors[output];
+    size_t value = task->step.kernel->works_in_place ? task->first_expired : NO_VALUE;
+    for (; value != NO_VALUE; value = frame->routine->values[value].next_expired) {
+        const struct tensor *input = &frame->tensors[value];
+        if (value != output && tensor_count(input) == tensor_count(tensor) &&
+            fr_type_size(input->type) == fr_type_size(tensor->type)) {
+            struct span span = frame->spans[value];
+            frame->spans[value].bytes = 0;
+            return span;
+        }
+    }
+    return arena_take(arena, tensor_bytes(tensor));
+}
+
 static fr_status plan_task(struct context *cx, struct frame *frame, const struct task *task,
                            struct arena *arena) {
     const struct value_facts *facts = frame->routine->values;
@@ -41,7 +58,7 @@ static fr_status plan_task(struct context *cx, struct frame *frame, const struct
         for (size_t i = 0; i < node->output_count; i++) {
             size_t value = node->outputs[i]->index;
             if (facts[value].storage == STORAGE_ARENA)
-                frame->spans[value] = arena_take(arena, tensor_bytes(&frame->tensors[value]));
+                frame->spans[value] = find_room(frame, task, value, arena);
             else if (facts[value].storage == STORAGE_OWN)
                 TRY(reserve_own(cx, frame, value));
         }

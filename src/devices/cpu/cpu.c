@@ -1,6 +1,7 @@
 /* The CPU device: gives each node a vector kernel, where one can take it. */
 #include "devices/cpu/lower/lower.h"
 #include "ops/linear.h"
+#include "ops/ordering.h"
 #include "ops/reduction.h"
 #include "ops/spatial.h"
 
@@ -9,12 +10,19 @@ static const struct {
     const struct op *op;
     lower_function *lower;
 } lowerings[] = {
-    {&op_conv, lower_depthwise},  {&op_conv, lower_conv},
-    {&op_matmul, lower_matmul},   {&op_conv_transpose, lower_conv_transpose},
-    {&op_unary, lower_lookup},    {&op_unary, lower_unary},
-    {&op_convert, lower_convert}, {&op_binary, lower_binary},
-    {&op_pool, lower_pool},       {&op_reduce, lower_reduce},
-    {&op_softmax, lower_softmax}, {&op_resize, lower_resize},
+    {&op_conv, lower_depthwise},
+    {&op_conv, lower_conv},
+    {&op_matmul, lower_matmul},
+    {&op_conv_transpose, lower_conv_transpose},
+    {&op_unary, lower_lookup},
+    {&op_unary, lower_unary},
+    {&op_convert, lower_convert},
+    {&op_binary, lower_binary},
+    {&op_pool, lower_pool},
+    {&op_reduce, lower_reduce},
+    {&op_softmax, lower_softmax},
+    {&op_resize, lower_resize},
+    {&op_arg_extreme, lower_arg_extreme},
 };
 
 static fr_status lower(const struct lowering *lowering, struct step *step) {

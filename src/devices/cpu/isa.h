@@ -38,7 +38,8 @@ struct fold {
     float *result; /* the repeats' rows lie end to end */
 };
 
-/* An output pixel is `weight` of the way from the input pixel at element `low` to that at `high`. */
+/* An output pixel is `weight` of the way from the input pixel at element `low` to that at `high`.
+ */
 struct pixel_sample {
     size_t low;
     size_t high;
@@ -78,12 +79,14 @@ enum { STEP_BYTES = 4 };
 /* Every instruction set works best on a multiple of this many rows. */
 enum { PRODUCT_ROW_MULTIPLE = 24 };
 
-/* Rows times panels of weights. A row is `run_count` runs of `run_bytes`, at `run_offsets` from its
- * start. A panel is [step][column][depth] over `panel_columns` columns; the last panel has only as
- * many whole vectors as it needs, and the epilogue's arrays are padded likewise. */
+/* Rows times panels of weights. A row is `run_count` runs of `run_bytes`; each lies at the row's
+ * offset plus its own from `input`. A panel is [step][column][depth] over `panel_columns` columns;
+ * the last panel has only as many whole vectors as it needs, and the epilogue's arrays are padded
+ * likewise. */
 struct product_block {
+    const char *input;
     size_t rows;
-    const char *const *row_starts;
+    const size_t *row_offsets;
     size_t run_count;
     const size_t *run_offsets;
     size_t run_bytes;
@@ -91,15 +94,19 @@ struct product_block {
 
     const char *panels; /* that of `first_column` */
     size_t panel_bytes;
+    bool prefetches; /* the panels are too many to be in a near cache */
     size_t first_column;
     size_t end_column;
 
-    struct epilogue epilogue;
-    const int32_t *row_terms;     /* or NULL */
-    const float *row_scales;      /* or NULL */
-    const size_t *output_offsets; /* by row, in elements, of column 0 */
+    const struct epilogue *epilogue;
+    const int32_t *row_terms; /* or NULL */
+    const float *row_scales;  /* or NULL */
+
+    /* A result goes to element output_origin + output_offsets[row] + column. */
     void *output;
     const void *residual; /* laid out like the output, or NULL */
+    size_t output_origin;
+    const size_t *output_offsets;
 };
 
 enum { MAX_DEPTHWISE_ROWS = 32 };
@@ -133,6 +140,9 @@ typedef void decode_function(const struct encoding *encoding, const void *source
 typedef void encode_function(const struct encoding *encoding, const float *numbers, void *target,
                              size_t count);
 typedef void fold_function(const struct fold *fold);
+
+/* Replaces each result of a fold with the first row that has it, or with infinity. */
+typedef void locate_function(const struct fold *fold);
 
 /* These four may work in place. The first two give false for a kind that they lack. */
 typedef bool unary_function(const struct unary_attributes *attributes, const float *x,
@@ -175,12 +185,14 @@ struct isa {
     decode_function *decode;
     encode_function *encode;
     fold_function *fold;
+    locate_function *locate;
     unary_function *unary;
     binary_function *binary;
     softmax_function *softmax;
     mix_function *mix;
     resample_function *resample;
     product_function *product_float;
+    product_function *product_thin; /* its weights are [column][run][element], unpadded */
     product_function *product_integer;
     stage_function *stage;
     row_sum_function *sum_rows;

@@ -28,8 +28,8 @@ INLINE float fold_lanes(enum fold_kind kind, vf x) {
     return x[0];
 }
 
-INLINE float fold_along(enum fold_kind kind, enum element element, const void *source,
-                        size_t first, size_t count) {
+INLINE float fold_along(enum fold_kind kind, enum element element, const void *source, size_t first,
+                        size_t count) {
     vf totals[GROUP] = {identity(kind), identity(kind), identity(kind), identity(kind)};
     for (; count >= (size_t)GROUP * LANES; count -= (size_t)GROUP * LANES) {
         UNROLLED
@@ -52,9 +52,9 @@ INLINE void fold_across(enum fold_kind kind, enum element element, const struct 
     for (size_t row = 0; row < fold->count; row++, first += fold->stride) {
         UNROLLED
         for (int i = 0; i < vectors; i++)
-            totals[i] = combine(
-                kind, totals[i],
-                vf_load_stored(element, fold->source, (ptrdiff_t)first + (ptrdiff_t)i * LANES, lanes));
+            totals[i] = combine(kind, totals[i],
+                                vf_load_stored(element, fold->source,
+                                               (ptrdiff_t)first + (ptrdiff_t)i * LANES, lanes));
     }
     UNROLLED
     for (int i = 0; i < vectors; i++)
@@ -88,6 +88,55 @@ void PER_ISA(fold)(const struct fold *fold) {
         if (copy.kind == kind && copy.element == ELEMENT_INT16)
             fold_as(kind, ELEMENT_INT16, &copy);
     }
+}
+
+INLINE float locate_along(enum element element, const struct fold *fold, size_t first,
+                          float wanted) {
+    const vf lanes = vf_from_integers(vi_lane_numbers());
+    vf found = identity(FOLD_MIN);
+    FOR_EACH_VECTOR(fold->count, {
+        const vf x = vf_load_stored(element, fold->source, (ptrdiff_t)(first + at), some);
+        const vf rows = only_first(FOLD_MIN, lanes + (float)(int32_t)at, some);
+        found = vf_min(vf_select(x == wanted, rows, found), found);
+    });
+    return fold_lanes(FOLD_MIN, found);
+}
+
+INLINE vf locate_across(enum element element, const struct fold *fold, size_t first, size_t lanes,
+                        vf wanted) {
+    vf found = identity(FOLD_MIN);
+    for (int32_t row = (int32_t)fold->count - 1; row >= 0; row--) {
+        const size_t at = first + (size_t)row * fold->stride;
+        const vf x = vf_load_stored(element, fold->source, (ptrdiff_t)at, lanes);
+        found = vf_select(x == wanted, vf_splat((float)row), found);
+    }
+    return found;
+}
+
+INLINE void locate_as(enum element element, const struct fold *fold) {
+    for (size_t repeat = 0; repeat < fold->repeats; repeat++) {
+        const size_t first = repeat * fold->repeat_stride;
+        float *result = fold->result + repeat * fold->length;
+        if (fold->length == 1 && fold->stride == 1) {
+            *result = locate_along(element, fold, first, *result);
+            continue;
+        }
+        FOR_EACH_VECTOR(fold->length, {
+            const vf wanted = vf_load_some(result + at, some);
+            vf_store_some(result + at, locate_across(element, fold, first + at, some, wanted),
+                          some);
+        });
+    }
+}
+
+void PER_ISA(locate)(const struct fold *fold) {
+    const struct fold copy = *fold;
+    if (copy.element == ELEMENT_FLOAT)
+        locate_as(ELEMENT_FLOAT, &copy);
+    else if (copy.element == ELEMENT_INT8)
+        locate_as(ELEMENT_INT8, &copy);
+    else
+        locate_as(ELEMENT_INT16, &copy);
 }
 
 /* For a positive beta. */

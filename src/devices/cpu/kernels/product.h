@@ -13,6 +13,7 @@ enum {
     NARROW_ROWS = 8,
     FEW_ROWS = 4,
     WIDE_VECTORS = 8,
+    PREFETCH_SCALE = PANEL_VECTORS * WEIGHT_BYTES / STEP_BYTES / 8,
     MAX_SUMS = MAX(NARROW_ROWS * (PANEL_VECTORS - 1), FULL_ROWS *PANEL_VECTORS),
 };
 
@@ -22,6 +23,7 @@ struct tile {
     size_t row;
     size_t column;
     size_t last_lanes; /* the columns in the last vector */
+    uintptr_t ahead;   /* weights to prefetch, an eighth as many as it reads */
 };
 
 /* Loops over a tile's sums: `m` is the row, `v` the vector and `i` the sum. */
@@ -41,17 +43,23 @@ INLINE size_t lanes_of(struct tile tile, int v) {
 INLINE void find_outputs(const struct product_block *block, struct tile tile, size_t *offsets) {
     UNROLLED
     for (int m = 0; m < tile.rows; m++)
-        offsets[m] = block->output_offsets[tile.row + (size_t)m] + tile.column;
+        offsets[m] =
+            block->output_offsets[tile.row + (size_t)m] + (block->output_origin + tile.column);
 }
 
 INLINE void clamp_tile(struct tile tile, vf *x, struct clamp clamp) {
     UNROLLED
     for (int i = 0; i < tile.rows * tile.vectors; i++)
-        x[i] = vf_clamp(x[i], clamp);
+        x[i] = vf_max(vf_splat(clamp.low), x[i]);
+    if (clamp.high < INFINITY) {
+        UNROLLED
+        for (int i = 0; i < tile.rows * tile.vectors; i++)
+            x[i] = vf_min(vf_splat(clamp.high), x[i]);
+    }
 }
 
 INLINE void store_floats(const struct product_block *block, struct tile tile, vf *x) {
-    const struct epilogue *epilogue = &block->epilogue;
+    const struct epilogue *epilogue = block->epilogue;
     size_t offsets[NARROW_ROWS];
     find_outputs(block, tile, offsets);
     if (epilogue->clamps)
@@ -75,7 +83,7 @@ INLINE void store_floats(const struct product_block *block, struct tile tile, vf
 }
 
 INLINE void store_int8(const struct product_block *block, struct tile tile, vf *x) {
-    const struct epilogue *epilogue = &block->epilogue;
+    const struct epilogue *epilogue = block->epilogue;
     size_t offsets[NARROW_ROWS];
     find_outputs(block, tile, offsets);
     if (epilogue->clamps)
@@ -108,7 +116,7 @@ INLINE void store_int8(const struct product_block *block, struct tile tile, vf *
 
 INLINE void finish_tile(const struct product_block *block, struct tile tile,
                         const accumulator *sums) {
-    const struct epilogue *epilogue = &block->epilogue;
+    const struct epilogue *epilogue = block->epilogue;
     vf x[MAX_SUMS];
     FOR_EACH_SUM (tile) {
         (void)m;
@@ -131,11 +139,11 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
     accumulator sums[MAX_SUMS];
     FOR_EACH_SUM (tile) {
         (void)m;
-        sums[i] = (accumulator)column_vector(block->epilogue.start, tile, v);
+        sums[i] = (accumulator)column_vector(block->epilogue->start, tile, v);
     }
     if (INTEGER && block->row_terms) {
         FOR_EACH_SUM (tile) {
-            const vu terms = (vu)column_vector(block->epilogue.column_terms, tile, v);
+            const vu terms = (vu)column_vector(block->epilogue->column_terms, tile, v);
             sums[i] = (accumulator)((vu)sums[i] +
                                     terms * (uint32_t)block->row_terms[tile.row + (size_t)m]);
         }
@@ -143,7 +151,7 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
     const char *rows[NARROW_ROWS];
     UNROLLED
     for (int m = 0; m < tile.rows; m++)
-        rows[m] = block->row_starts[tile.row + (size_t)m];
+        rows[m] = block->input + block->row_offsets[tile.row + (size_t)m];
 
     const size_t panel_bytes = block->panel_bytes;
     const size_t *run = block->run_offsets;
@@ -151,7 +159,12 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
     do {
         size_t at = *run;
         const size_t end = at + block->run_bytes;
+        const uintptr_t ahead = tile.ahead - at * PREFETCH_SCALE;
+        tile.ahead += block->run_bytes * PREFETCH_SCALE;
         do {
+            if (!INTEGER && tile.vectors == PANEL_VECTORS && tile.rows > 1)
+                /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the weights */
+                __builtin_prefetch((const void *)(ahead + at * PREFETCH_SCALE), 0, 2);
             accumulator weights[WIDE_VECTORS];
             UNROLLED
             for (int v = 0; v < tile.vectors; v++)
@@ -172,20 +185,32 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
     }
 }
 
-/* Takes rows [begin, end) through one panel. A last tile that does not fit starts early, and
- * computes some rows a second time. */
+/* Takes rows [begin, end) through one panel, in tiles of two heights that together fit most counts.
+ * Where they do not, the last tile starts early and computes some rows a second time. */
 INLINE void compute_panel(const struct product_block *block, size_t begin, size_t end,
                           struct tile tile, const char *panel) {
-    const size_t rows = tile.vectors == PANEL_VECTORS ? FULL_ROWS : NARROW_ROWS;
+    const bool is_full = tile.vectors == PANEL_VECTORS;
+    const size_t tall = is_full ? FULL_ROWS : NARROW_ROWS;
+    const size_t low = is_full ? FULL_ROWS - 1 : FEW_ROWS;
+    const size_t tiles = end < low ? 0 : divide_up(end - begin, tall);
+    const size_t low_tiles = MIN((tiles * tall - (end - begin)) / (tall - low), tiles);
+    /* The first eight tiles fetch the next panel between them. */
+    const size_t share = block->prefetches ? block->panel_bytes / 8 : 0;
+    const uintptr_t next = (uintptr_t)panel + 8 * share;
     size_t row = begin;
-    for (; end >= rows && row + FEW_ROWS < end; row += rows) {
-        tile.rows = (int)rows;
-        tile.row = MIN(row, end - rows);
+    size_t index = 0;
+    for (; index < tiles - low_tiles; index++, row += tall) {
+        tile.rows = (int)tall;
+        tile.row = MIN(row, end - tall);
+        tile.ahead = index < 8 ? next + index * share : (uintptr_t)panel;
+        if (end < tall)
+            break;
         compute_tile(block, tile, panel);
     }
-    for (; end >= FEW_ROWS && row + 1 < end; row += FEW_ROWS) {
-        tile.rows = FEW_ROWS;
-        tile.row = MIN(row, end - FEW_ROWS);
+    for (; tiles && row < end; index++, row += low) {
+        tile.rows = (int)low;
+        tile.row = MIN(row, end - low);
+        tile.ahead = index < 8 ? next + index * share : (uintptr_t)panel;
         compute_tile(block, tile, panel);
     }
     for (; row < end; row++) {
@@ -209,12 +234,12 @@ static __attribute__((noinline)) void narrow_panel(const struct product_block *b
     for (int vectors = 1; vectors < PANEL_VECTORS; vectors++)
         if (tile.vectors == vectors)
             compute_panel(block, begin, end,
-                          (struct tile){0, vectors, 0, tile.column, tile.last_lanes}, panel);
+                          (struct tile){0, vectors, 0, tile.column, tile.last_lanes, 0}, panel);
 }
 
 static __attribute__((noinline)) void wide_panels(const struct product_block *block, size_t row,
                                                   size_t column, const char *panel) {
-    compute_tile(block, (struct tile){1, WIDE_VECTORS, row, column, LANES}, panel);
+    compute_tile(block, (struct tile){1, WIDE_VECTORS, row, column, LANES, 0}, panel);
 }
 
 INLINE void compute_block(const struct product_block *block) {
@@ -223,7 +248,7 @@ INLINE void compute_block(const struct product_block *block) {
         const size_t end = MIN(begin + block->pass_rows, block->rows);
         const char *panel = block->panels;
         size_t column = block->first_column;
-        for (; block->rows < FEW_ROWS && column + wide_columns <= block->end_column;
+        for (; block->rows <= FEW_ROWS && column + wide_columns <= block->end_column;
              column += wide_columns) {
             for (size_t row = begin; row < end; row++)
                 wide_panels(block, row, column, panel);

@@ -9,9 +9,7 @@ INLINE accumulator load_weights(const char *weights) {
 }
 
 INLINE accumulator multiply_add(accumulator total, const char *operands, accumulator weights) {
-    int32_t step = 0;
-    memcpy(&step, operands, sizeof step);
-    return dot_add(total, vi_splat(step), weights);
+    return dot_add(total, dot_operands(operands), weights);
 }
 
 #include "devices/cpu/kernels/product.h"
@@ -39,7 +37,7 @@ void PER_DOT_ISA(sum_rows)(const struct product_block *block, const int8_t *ones
     for (size_t row = 0; row < block->rows; row++) {
         vi total = {0};
         for (size_t run = 0; run < block->run_count; run++) {
-            const char *operands = block->row_starts[row] + block->run_offsets[run];
+            const char *operands = block->input + block->row_offsets[row] + block->run_offsets[run];
             for (size_t i = 0; i * sizeof total < block->run_bytes; i++)
                 total = dot_add(total, vi_load(operands + i * sizeof total),
                                 dot_weights(ones + i * WEIGHT_BYTES));

@@ -11,6 +11,7 @@
  *   vi_store_int8_pair(p, q, x, y)  x at p and y at q; these two saturate
  *   vi_store_int8_first(p, x, count)
  *   dot_weights(p)                  LANES * DOT_DEPTH int8 weights, ready for dot_add
+ *   dot_operands(p)                 DOT_DEPTH staged operands, in every lane
  *   dot_add(sum, operands, weights) adds each lane's DOT_DEPTH products, exactly
  *   dot_stage(p)                    LANES * DOT_DEPTH int8 values as operands */
 #ifndef FR_DEVICES_CPU_KERNELS_VECTOR_H
@@ -27,12 +28,14 @@
 decode_function PER_ISA(decode);
 encode_function PER_ISA(encode);
 fold_function PER_ISA(fold);
+locate_function PER_ISA(locate);
 unary_function PER_ISA(unary);
 binary_function PER_ISA(binary);
 softmax_function PER_ISA(softmax);
 mix_function PER_ISA(mix);
 resample_function PER_ISA(resample);
 product_function PER_ISA(product_float);
+product_function PER_ISA(product_thin);
 depthwise_function PER_ISA(depthwise_float);
 depthwise_function PER_ISA(depthwise_int8);
 product_function PER_DOT_ISA(product_integer);
@@ -108,17 +111,17 @@ INLINE vf vf_load_stored(enum element element, const void *source, ptrdiff_t ind
 
 /* Runs the statement for each vector of a row: `at` is its first element and `some` its length.
  * The statement stands twice, so that the whole vectors pay nothing for the last. */
-#define FOR_EACH_VECTOR(length, ...)              \
-    do {                                          \
-        size_t at = 0;                            \
+#define FOR_EACH_VECTOR(length, ...)                  \
+    do {                                              \
+        size_t at = 0;                                \
         for (; at + LANES <= (length); at += LANES) { \
-            const size_t some = LANES;            \
-            __VA_ARGS__;                          \
-        }                                         \
-        const size_t some = (length) % LANES;     \
-        if (some) {                               \
-            __VA_ARGS__;                          \
-        }                                         \
+            const size_t some = LANES;                \
+            __VA_ARGS__;                              \
+        }                                             \
+        const size_t some = (length) % LANES;         \
+        if (some) {                                   \
+            __VA_ARGS__;                              \
+        }                                             \
     } while (0)
 
 #endif

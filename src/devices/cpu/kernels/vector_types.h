@@ -47,6 +47,12 @@ INLINE vi vi_splat(int32_t x) {
     return x + (vi){0};
 }
 
+INLINE vi vi_splat_bytes(const void *source) {
+    int32_t x = 0;
+    memcpy(&x, source, sizeof x);
+    return vi_splat(x);
+}
+
 /* `mask` comes from a comparison. */
 INLINE vf vf_select(vi mask, vf yes, vf no) {
     return (vf)((mask & (vi)yes) | (~mask & (vi)no));

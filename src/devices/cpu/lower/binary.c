@@ -136,7 +136,8 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel binary = {"binary", sizeof(struct plan), prepare, run};
+static const struct kernel binary = {"binary", sizeof(struct plan), prepare, run,
+                                     .works_in_place = true};
 
 fr_status lower_binary(const struct lowering *lowering, struct step *step) {
     if (!lowering->isa->binary(step->nodes[0]->attributes, NULL, NULL, NULL, 0))

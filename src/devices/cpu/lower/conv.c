@@ -28,9 +28,9 @@ static size_t prepare(const struct kernel_call *call) {
 }
 
 static const struct kernel kernels[ARITHMETIC_COUNT] = {
-    {"conv.float", sizeof(struct dense_plan), prepare, run_dense},
-    {"conv.int8", sizeof(struct dense_plan), prepare, run_dense},
-    {"conv.hybrid", sizeof(struct dense_plan), prepare, run_dense},
+    {"conv.float", sizeof(struct dense_plan), prepare, run_dense, false},
+    {"conv.int8", sizeof(struct dense_plan), prepare, run_dense, false},
+    {"conv.hybrid", sizeof(struct dense_plan), prepare, run_dense, false},
 };
 
 fr_status lower_conv(const struct lowering *lowering, struct step *step) {

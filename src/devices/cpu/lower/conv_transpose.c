@@ -71,8 +71,8 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
 }
 
 static const struct kernel kernels[] = {
-    [ARITHMETIC_FLOAT] = {"conv_transpose.float", 0, prepare, run},
-    [ARITHMETIC_INT8] = {"conv_transpose.int8", 0, prepare, run},
+    [ARITHMETIC_FLOAT] = {"conv_transpose.float", 0, prepare, run, false},
+    [ARITHMETIC_INT8] = {"conv_transpose.int8", 0, prepare, run, false},
 };
 
 static struct weight_layout phase_layout(const int64_t *dims, const int32_t *strides,
@@ -106,7 +106,8 @@ fr_status lower_conv_transpose(const struct lowering *lowering, struct step *ste
         layer.arithmetic == ARITHMETIC_HYBRID || layer.weights->shape.rank != 4)
         return FR_OK;
     const int64_t *dims = layer.weights->shape.dims;
-    struct parameters parameters = {.count = (size_t)window->strides[0] * (size_t)window->strides[1]};
+    struct parameters parameters = {.count =
+                                        (size_t)window->strides[0] * (size_t)window->strides[1]};
     for (int axis = 0; axis < 2; axis++)
         if (window->dilations[axis] != 1 || dims[axis + 1] < window->strides[axis] ||
             parameters.count > MAX_PHASES)

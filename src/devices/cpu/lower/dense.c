@@ -7,7 +7,7 @@ fr_status use_dense_kernel(const struct lowering *lowering, struct step *step,
     struct panels *panels = &parameters.panels;
     TRY(pack_layer(lowering, layer, layout, panels));
     step->packed[0] = INPUT_BIT(1) | INPUT_BIT(2);
-    if (layout->groups == 1)
+    if (layout->groups == 1 && !panels->is_thin)
         TRY(fuse_followers(lowering, layer, panels->padded_columns, step, &panels->epilogue,
                            &parameters.residual));
     return use_kernel(lowering, step, &kernels[layer->arithmetic], &parameters, sizeof parameters);
@@ -38,7 +38,8 @@ fr_status run_dense(struct context *cx, const struct kernel_call *call) {
     if (parameters->panels.arithmetic == ARITHMETIC_HYBRID) {
         round_input(call, parameters->panels.isa, parameters->rounding, &plan->rounded);
         operands.input = (char *)call->scratch + plan->rounded.values_offset;
-        operands.ranges = (struct input_range *)((char *)call->scratch + plan->rounded.ranges_offset);
+        operands.ranges =
+            (struct input_range *)((char *)call->scratch + plan->rounded.ranges_offset);
     }
     run_tiles(call->team, &parameters->panels, &plan->tiling, &operands);
     return FR_OK;

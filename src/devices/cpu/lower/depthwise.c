@@ -60,7 +60,8 @@ static void compute_phases(const struct depthwise_row *row, size_t size,
         part.width = MAX(divide_up_signed(row->width - first, gap), 0);
         for (size_t y = 0; y < row->tap_rows; y++)
             if (row->rows[y] && part.width)
-                part.rows[y] = (const char *)row->rows[y] + (size_t)(first * row->input_step) * size;
+                part.rows[y] =
+                    (const char *)row->rows[y] + (size_t)(first * row->input_step) * size;
         part.input_step *= gap;
         part.dilation = 1;
         part.pad = pad;
@@ -137,9 +138,9 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
 }
 
 static const struct kernel kernels[ARITHMETIC_COUNT] = {
-    {"depthwise.float", sizeof(struct plan), prepare, run},
-    {"depthwise.int8", sizeof(struct plan), prepare, run},
-    {"depthwise.hybrid", sizeof(struct plan), prepare, run},
+    {"depthwise.float", sizeof(struct plan), prepare, run, false},
+    {"depthwise.int8", sizeof(struct plan), prepare, run, false},
+    {"depthwise.hybrid", sizeof(struct plan), prepare, run, false},
 };
 
 /* Lays the weights out as [tap][channel] floats, and works out where each sum starts. */

@@ -10,6 +10,7 @@
 /* Each leaves the step as it is if its kernel cannot take the node. */
 typedef fr_status lower_function(const struct lowering *lowering, struct step *step);
 
+lower_function lower_arg_extreme;
 lower_function lower_binary;
 lower_function lower_conv;
 lower_function lower_conv_transpose;

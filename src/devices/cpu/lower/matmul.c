@@ -29,9 +29,9 @@ static size_t prepare_packed(const struct kernel_call *call) {
 }
 
 static const struct kernel packed_kernels[ARITHMETIC_COUNT] = {
-    {"matmul.float", sizeof(struct dense_plan), prepare_packed, run_dense},
-    {"matmul.int8", sizeof(struct dense_plan), prepare_packed, run_dense},
-    {"matmul.hybrid", sizeof(struct dense_plan), prepare_packed, run_dense},
+    {"matmul.float", sizeof(struct dense_plan), prepare_packed, run_dense, false},
+    {"matmul.int8", sizeof(struct dense_plan), prepare_packed, run_dense, false},
+    {"matmul.hybrid", sizeof(struct dense_plan), prepare_packed, run_dense, false},
 };
 
 struct unpacked_plan {
@@ -88,7 +88,7 @@ static fr_status run_unpacked(struct context *cx, const struct kernel_call *call
 }
 
 static const struct kernel unpacked = {"matmul.float.unpacked", sizeof(struct unpacked_plan),
-                                       prepare_unpacked, run_unpacked};
+                                       prepare_unpacked, run_unpacked, false};
 
 fr_status lower_matmul(const struct lowering *lowering, struct step *step) {
     const struct node *node = step->nodes[0];

@@ -11,14 +11,23 @@ struct panels measure_panels(const struct isa *isa, enum arithmetic arithmetic,
     const size_t steps = divide_up(layout->run_length, depth);
     const size_t column_bytes =
         layout->runs_down * layout->runs_along * steps * (is_float ? sizeof(float) : depth);
+    /* A thin product pays for each column, and for adding up its lanes. */
+    const size_t runs = layout->runs_down * layout->runs_along;
+    const bool is_thin = is_float && layout->groups == 1 && layout->columns < isa->lanes &&
+                         layout->columns * (runs * divide_up(steps, isa->lanes) + 6) < runs * steps;
     const size_t padded_columns = round_up(layout->columns, isa->lanes);
     return (struct panels){
         .isa = isa,
         .arithmetic = arithmetic,
+        .multiply = is_thin    ? isa->product_thin
+                    : is_float ? isa->product_float
+                               : isa->product_integer,
+        .is_thin = is_thin,
         .layout = *layout,
         .operand_bytes = STEP_BYTES / depth,
         .run_bytes = steps * STEP_BYTES,
         .padded_columns = padded_columns,
+        .column_bytes = column_bytes,
         .panel_bytes = size_multiply(column_bytes, isa->panel_columns),
         .group_bytes = size_multiply(column_bytes, padded_columns),
     };
@@ -77,6 +86,26 @@ static inline void pack_integer_run(const struct weight_layout *layout, const in
     }
 }
 
+/* Where a run of a column starts in the source. */
+static size_t run_start(const struct weight_layout *layout, size_t group, size_t column,
+                        size_t run) {
+    return layout->origin + group * layout->group_step + column * layout->column_step +
+           run / layout->runs_along * (size_t)layout->step_down +
+           run % layout->runs_along * (size_t)layout->step_along;
+}
+
+static void pack_thin(const struct panels *panels, const float *source) {
+    const struct weight_layout *layout = &panels->layout;
+    float *target = (float *)panels->weights;
+    for (size_t column = 0; column < layout->columns; column++) {
+        for (size_t run = 0; run < layout->runs_down * layout->runs_along; run++) {
+            const float *from = source + run_start(layout, 0, column, run);
+            for (size_t k = 0; k < layout->run_length; k++)
+                *target++ = from[k * layout->element_step];
+        }
+    }
+}
+
 static void pack_panels(const void *argument, size_t begin, size_t end, size_t lane) {
     (void)lane;
     const struct packing *packing = argument;
@@ -92,15 +121,14 @@ static void pack_panels(const void *argument, size_t begin, size_t end, size_t l
         run.width = round_up(run.columns, isa->lanes);
         run.target = panels->weights + group * panels->group_bytes +
                      index % group_panels * panels->panel_bytes;
-        const size_t run_bytes = panels->panel_bytes / isa->panel_columns / runs * run.width;
-        if (run.columns < run.width || layout->run_length * panels->operand_bytes < panels->run_bytes)
+        const size_t run_bytes = panels->column_bytes / runs * run.width;
+        if (run.columns < run.width ||
+            layout->run_length * panels->operand_bytes < panels->run_bytes)
             memset(run.target, 0, runs * run_bytes);
         int32_t *sums = packing->column_sums;
         sums = sums ? sums + group * panels->padded_columns + column : NULL;
         for (size_t i = 0; i < runs; i++, run.target += run_bytes) {
-            run.first = layout->origin + group * layout->group_step + column * layout->column_step +
-                        i / layout->runs_along * (size_t)layout->step_down +
-                        i % layout->runs_along * (size_t)layout->step_along;
+            run.first = run_start(layout, group, column, i);
             if (!sums)
                 pack_float_run(layout, packing->source, run);
             else if (isa->dot_depth == 2)
@@ -119,12 +147,15 @@ static void pack(struct team *team, const struct packing *packing) {
 }
 
 void pack_floats(struct team *team, const struct panels *panels, const float *source) {
-    pack(team, &(struct packing){panels, source, NULL});
+    if (panels->is_thin)
+        pack_thin(panels, source);
+    else
+        pack(team, &(struct packing){panels, source, NULL});
 }
 
 static fr_status make_ones(const struct lowering *lowering, struct panels *panels) {
-    int8_t *ones =
-        REGION_NEW(lowering->cx, lowering->region, int8_t, panels->layout.run_length + VECTOR_SLACK);
+    int8_t *ones = REGION_NEW(lowering->cx, lowering->region, int8_t,
+                              panels->layout.run_length + VECTOR_SLACK);
     if (!ones)
         return FR_ERROR_MEMORY;
     panels->ones = memset(ones, 1, panels->layout.run_length);

@@ -22,10 +22,13 @@ struct weight_layout {
 struct panels {
     const struct isa *isa;
     enum arithmetic arithmetic;
+    product_function *multiply;
+    bool is_thin; /* see `product_thin` */
     struct weight_layout layout;
     size_t operand_bytes; /* of one staged input element */
     size_t run_bytes;     /* of operands */
     size_t padded_columns;
+    size_t column_bytes;
     size_t panel_bytes;
     size_t group_bytes;
     char *weights;

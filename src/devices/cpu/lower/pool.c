@@ -98,9 +98,10 @@ static void pool_pieces(const void *argument, size_t begin, size_t end, size_t l
             pixels = window.size == (size_t)plan->x.taps
                          ? MIN(beyond / (size_t)plan->x.stride + 1, x_end - x)
                          : 1;
-            parameters->isa->fold(&(struct fold){
-                plan->fold.kind, ELEMENT_FLOAT, folded + (window.begin - along.begin) * channels,
-                channels, window.size, channels, pixels, (size_t)plan->x.stride * channels, pooled});
+            parameters->isa->fold(&(struct fold){plan->fold.kind, ELEMENT_FLOAT,
+                                                 folded + (window.begin - along.begin) * channels,
+                                                 channels, window.size, channels, pixels,
+                                                 (size_t)plan->x.stride * channels, pooled});
             write_folded(call, &plan->fold, down.size * window.size, pooled,
                          (row * (size_t)plan->x.output + x) * channels, pixels * channels);
         }
@@ -119,7 +120,7 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel pool = {"pool", sizeof(struct plan), prepare, run};
+static const struct kernel pool = {"pool", sizeof(struct plan), prepare, run, false};
 
 fr_status lower_pool(const struct lowering *lowering, struct step *step) {
     const struct pool_attributes *attributes = step->nodes[0]->attributes;

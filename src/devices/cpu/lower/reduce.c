@@ -115,7 +115,7 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel reduce = {"reduce", sizeof(struct axis_fold), prepare, run};
+static const struct kernel reduce = {"reduce", sizeof(struct axis_fold), prepare, run, false};
 
 fr_status lower_reduce(const struct lowering *lowering, struct step *step) {
     const struct reduce_attributes *attributes = step->nodes[0]->attributes;

@@ -1,6 +1,8 @@
-/* Linear resizing: input rows are brought to the output's width once, and then mixed. */
+/* Resizing: input rows are brought to the output's width once, and then mixed or repeated. */
 #include "devices/cpu/lower/lower.h"
 #include "ops/spatial.h"
+
+#include <string.h>
 
 /* A longer row could not be stopped soon enough. */
 enum { MAX_ROW_FLOATS = 1 << 20, LEAST_PIECE_ROWS = 16 };
@@ -80,29 +82,61 @@ static void resize_rows(const void *argument, size_t begin, size_t end, size_t l
     }
 }
 
+static void repeat_rows(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct kernel_call *call = argument;
+    const struct plan *plan = call->plan;
+    const struct tensor *input = call->nodes->inputs[0];
+    const int64_t *dims = call->nodes->outputs[0]->shape.dims;
+    const struct pixel_sample *samples = call->scratch;
+    const size_t size = fr_type_size(input->type);
+    const size_t pixel_bytes = (size_t)dims[3] * size;
+    const size_t row_bytes = plan->output_row * size;
+    const char *previous = NULL;
+    for (size_t row = begin; row < end; row++) {
+        const int64_t height = input->shape.dims[1];
+        const int64_t y =
+            (int64_t)row / dims[1] * height +
+            resize_sample(call->nodes->attributes, height, dims[1], (int64_t)row % dims[1]).low;
+        const char *source = (const char *)input->data + (size_t)y * plan->input_row * size;
+        char *target = (char *)call->nodes->outputs[0]->data + row * row_bytes;
+        if (source == previous)
+            memcpy(target, target - row_bytes, row_bytes);
+        for (size_t x = 0; source != previous && x < (size_t)dims[2]; x++)
+            memcpy(target + x * pixel_bytes, source + samples[x].low * size, pixel_bytes);
+        previous = source;
+    }
+}
+
 static fr_status run(struct context *cx, const struct kernel_call *call) {
     const struct plan *plan = call->plan;
     if (!plan->lane_bytes)
         return reference_run(cx, &op_resize, call);
+    const struct resize_attributes *attributes = call->nodes->attributes;
     const int64_t *input = call->nodes->inputs[0]->shape.dims;
     const int64_t *output = call->nodes->outputs[0]->shape.dims;
     struct pixel_sample *samples = call->scratch;
     for (int64_t x = 0; x < output[2]; x++) {
-        const struct resize_sample sample =
-            resize_sample(call->nodes->attributes, input[2], output[2], x);
+        const struct resize_sample sample = resize_sample(attributes, input[2], output[2], x);
         samples[x] = (struct pixel_sample){(size_t)(sample.low * input[3]),
                                            (size_t)(sample.high * input[3]), sample.weight};
     }
     size_t longest = MAX(plan->input_row, plan->output_row);
     size_t least = MIN((size_t)LEAST_PIECE_ROWS, MAX_ROW_FLOATS / longest);
     parallel_for(call->team, (size_t)(output[0] * output[1]),
-                 MAX(grain_for_vectors(longest), least), resize_rows, call);
+                 MAX(grain_for_vectors(longest), least),
+                 attributes->kind == RESIZE_LINEAR ? resize_rows : repeat_rows, call);
     return FR_OK;
 }
 
-static const struct kernel resize = {"resize", sizeof(struct plan), prepare, run};
+static const struct kernel resize = {"resize", sizeof(struct plan), prepare, run, false};
 
 fr_status lower_resize(const struct lowering *lowering, struct step *step) {
-    const struct resize_attributes *attributes = step->nodes[0]->attributes;
-    return attributes->kind == RESIZE_LINEAR ? use_float_kernel(lowering, step, &resize, 1) : FR_OK;
+    const struct node *node = step->nodes[0];
+    const struct resize_attributes *attributes = node->attributes;
+    if (attributes->kind == RESIZE_LINEAR)
+        return use_float_kernel(lowering, step, &resize, 1);
+    if (tensor_same_encoding(&node->inputs[0]->tensor, &node->outputs[0]->tensor))
+        step->kernel = &resize;
+    return FR_OK;
 }

@@ -50,7 +50,7 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel softmax = {"softmax", sizeof(struct plan), prepare, run};
+static const struct kernel softmax = {"softmax", sizeof(struct plan), prepare, run, false};
 
 fr_status lower_softmax(const struct lowering *lowering, struct step *step) {
     const struct softmax_attributes *attributes = step->nodes[0]->attributes;

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* A lane's scratch starts with the number of the tile that it holds. */
+#define NO_TILE SIZE_MAX
+
 struct work {
     const struct panels *panels;
     const struct tiling *tiling;
@@ -81,7 +84,7 @@ static void stage_row(const struct work *work, const struct tile *tile, const ch
     const struct panels *panels = work->panels;
     const struct tiling *tiling = work->tiling;
     const struct window_axis *axis = &tiling->geometry.x;
-    const size_t channels = tiling->geometry.channels / tiling->groups;
+    const size_t channels = tiling->group_channels;
     const size_t staged_bytes = channels * panels->operand_bytes;
     const bool is_contiguous = !tiling->along.is_sparse && tiling->groups == 1;
     for (size_t at = 0, pixels = 1; at < tiling->along.size; at += pixels) {
@@ -99,50 +102,36 @@ static void stage_row(const struct work *work, const struct tile *tile, const ch
     }
 }
 
-/* Where a tile's operands lie, and the bytes between them. */
-struct operand_grid {
-    const char *first;
-    size_t down;
-    size_t along;
-    size_t tap_down;
-    size_t tap_along;
-};
-
-static struct operand_grid find_operands(const struct work *work, const struct tile *tile,
-                                         char *staged) {
-    const struct panels *panels = work->panels;
+static const char *input_row(const struct work *work, const struct tile *tile, int64_t y) {
     const struct tiling *tiling = work->tiling;
     const struct geometry *geometry = &tiling->geometry;
-    const struct window_axis *y = &geometry->y;
-    const struct window_axis *x = &geometry->x;
-    const size_t channels = geometry->channels / tiling->groups;
-    const size_t pixel_bytes = geometry->channels * element_bytes(panels);
-    const size_t row_bytes = (size_t)x->input * pixel_bytes;
-    const char *image = (const char *)work->operands->input +
-                        tile->image * (size_t)y->input * row_bytes +
-                        tile->group * channels * element_bytes(panels);
-    if (!tiling->is_staged)
-        return (struct operand_grid){
-            image + (size_t)source_position(y, &tiling->down, tile->y, 0) * row_bytes +
-                (size_t)source_position(x, &tiling->along, tile->x, 0) * pixel_bytes,
-            (size_t)y->stride * row_bytes, (size_t)x->stride * pixel_bytes,
-            (size_t)y->dilation * row_bytes, (size_t)x->dilation * pixel_bytes};
+    const size_t row = tile->image * (size_t)geometry->y.input + (size_t)y;
+    const size_t first =
+        row * (size_t)geometry->x.input * geometry->channels + tile->group * tiling->group_channels;
+    return (const char *)work->operands->input + first * element_bytes(work->panels);
+}
 
-    const size_t staged_pixel = channels * panels->operand_bytes;
-    const size_t staged_row = tiling->along.size * staged_pixel;
+/* For a tile that is read in place. */
+static const char *first_operand(const struct work *work, const struct tile *tile) {
+    const struct geometry *geometry = &work->tiling->geometry;
+    const int64_t y = (int64_t)tile->y * geometry->y.stride - geometry->y.pad_before;
+    const int64_t x = (int64_t)tile->x * geometry->x.stride - geometry->x.pad_before;
+    return input_row(work, tile, y) + (size_t)x * geometry->channels * sizeof(float);
+}
+
+static void stage_tile(const struct work *work, const struct tile *tile, char *staged) {
+    const struct tiling *tiling = work->tiling;
+    const struct window_axis *axis = &tiling->geometry.y;
+    const size_t row_bytes =
+        tiling->along.size * tiling->group_channels * work->panels->operand_bytes;
     const uint64_t pattern = padding_pattern(work, tile->image);
-    for (size_t at = 0; at < tiling->down.size; at++) {
-        const int64_t source = source_position(y, &tiling->down, tile->y, at);
-        if (source < 0 || source >= y->input)
-            pad(staged + at * staged_row, staged_row, pattern);
+    for (size_t at = 0; at < tiling->down.size; at++, staged += row_bytes) {
+        const int64_t y = source_position(axis, &tiling->down, tile->y, at);
+        if (y < 0 || y >= axis->input)
+            pad(staged, row_bytes, pattern);
         else
-            stage_row(work, tile, image + (size_t)source * row_bytes, pattern,
-                      staged + at * staged_row);
+            stage_row(work, tile, input_row(work, tile, y), pattern, staged);
     }
-    return (struct operand_grid){staged, tiling->down.step * staged_row,
-                                 tiling->along.step * staged_pixel,
-                                 tiling->down.tap_step * staged_row,
-                                 tiling->along.tap_step * staged_pixel};
 }
 
 static void list_ranges(const struct work *work, const struct tile *tile, char *scratch) {
@@ -153,101 +142,99 @@ static void list_ranges(const struct work *work, const struct tile *tile, char *
     const size_t first =
         (tile->image * (size_t)geometry->y.output + tile->y) * (size_t)geometry->x.output + tile->x;
     for (size_t i = 0; i < tile->height * tile->width; i++) {
-        const struct input_range range = work->operands->ranges[(first + i) / geometry->range_pixels];
+        const struct input_range range =
+            work->operands->ranges[(first + i) / geometry->range_pixels];
         terms[i] = range.zero_point + operand_offset(work->panels->isa);
         scales[i] = range.scale;
     }
 }
 
-/* Fills the scratch that `block` points to. */
-static void describe_tile(const struct work *work, const struct tile *tile, char *scratch,
-                          const struct product_block *block) {
-    const struct panels *panels = work->panels;
+/* The offsets of a tile's rows and runs, which are those of any other tile too. */
+static void list_offsets(const struct work *work, char *scratch) {
     const struct tiling *tiling = work->tiling;
-    const struct geometry *geometry = &tiling->geometry;
-    const struct operand_grid grid = find_operands(work, tile, scratch + tiling->staged_offset);
-    const char **starts = (const char **)(scratch + tiling->starts_offset);
+    const struct weight_layout *layout = &work->panels->layout;
+    const struct operand_steps steps = tiling->steps;
+    const size_t x_step = tiling->geometry.x_step;
+    const size_t width = tiling->width;
+    size_t *rows = (size_t *)(scratch + tiling->rows_offset);
     size_t *outputs = (size_t *)(scratch + tiling->outputs_offset);
     size_t *runs = (size_t *)(scratch + tiling->runs_offset);
-    const size_t x_step = geometry->x_step;
-    const size_t width = tile->width;
-    for (size_t y = 0; y < tile->height; y++) {
-        const char *start = grid.first + y * grid.down;
-        const size_t output = geometry->origin + tile->image * geometry->image_step +
-                              (tile->y + y) * geometry->y_step + tile->x * x_step +
-                              tile->group * panels->layout.columns;
+    for (size_t y = 0; y < tiling->height; y++) {
+        const size_t output = y * tiling->geometry.y_step;
         for (size_t x = 0; x < width; x++) {
-            *starts++ = start + x * grid.along;
+            *rows++ = y * steps.down + x * steps.along;
             *outputs++ = output + x * x_step;
         }
     }
-    for (size_t y = 0; y < panels->layout.runs_down; y++)
-        for (size_t x = 0; x < panels->layout.runs_along; x++)
-            *runs++ = y * grid.tap_down + x * grid.tap_along;
-
-    if (work->operands->ranges)
-        list_ranges(work, tile, scratch);
-    else if (panels->ones)
-        panels->isa->sum_rows(block, panels->ones, (int32_t *)(scratch + tiling->terms_offset));
+    for (size_t y = 0; y < layout->runs_down; y++)
+        for (size_t x = 0; x < layout->runs_along; x++)
+            *runs++ = y * steps.tap_down + x * steps.tap_along;
 }
 
-static struct epilogue epilogue_from(struct epilogue epilogue, size_t column) {
-    epilogue.start = (const float *)epilogue.start + column;
-    if (epilogue.scales) {
-        epilogue.column_terms += column;
-        epilogue.scales += column;
-        epilogue.bias += column;
-    }
-    return epilogue;
-}
-
-static void run_piece(const void *argument, size_t piece, size_t end, size_t lane) {
-    (void)end;
-    const struct work *work = argument;
+static void run_piece(const struct work *work, size_t index, size_t column, char *scratch) {
     const struct panels *panels = work->panels;
     const struct tiling *tiling = work->tiling;
+    const struct geometry *geometry = &tiling->geometry;
     const struct tile_operands *operands = work->operands;
-    const size_t index = piece / tiling->blocks;
-    const size_t column = piece % tiling->blocks * tiling->block_columns;
     const struct tile tile = tile_at(tiling, index);
-    const size_t group = tiling->geometry.image_is_group ? tile.image : tile.group;
-    char *scratch = (char *)operands->scratch + lane * tiling->lane_bytes;
-    const bool has_terms = operands->ranges || panels->ones;
+    size_t *held = (size_t *)scratch;
+    const bool is_new = *held != index;
+    if (*held == NO_TILE)
+        list_offsets(work, scratch);
+    *held = index;
+    if (is_new && tiling->is_staged)
+        stage_tile(work, &tile, scratch + tiling->staged_offset);
+
+    /* Columns count on through the groups, each of which is padded. */
+    const size_t group = geometry->image_is_group ? tile.image : tile.group;
+    const size_t group_column = tile.group * panels->padded_columns;
+    int32_t *terms = (int32_t *)(scratch + tiling->terms_offset);
     const struct product_block block = {
+        .input = tiling->is_staged ? scratch + tiling->staged_offset : first_operand(work, &tile),
         .rows = tile.height * tile.width,
-        .row_starts = (const char **)(scratch + tiling->starts_offset),
+        .row_offsets = (size_t *)(scratch + tiling->rows_offset),
         .run_count = panels->layout.runs_down * panels->layout.runs_along,
         .run_offsets = (size_t *)(scratch + tiling->runs_offset),
         .run_bytes = panels->run_bytes,
         .pass_rows = tiling->pass_rows,
-        .panels = panels->weights + group * panels->group_bytes +
-                  column / panels->isa->panel_columns * panels->panel_bytes,
+        .panels = panels->weights + group * panels->group_bytes + column * panels->column_bytes,
         .panel_bytes = panels->panel_bytes,
-        .first_column = column,
-        .end_column = MIN(column + tiling->block_columns, panels->layout.columns),
-        .epilogue = epilogue_from(panels->epilogue, tile.group * panels->padded_columns),
-        .row_terms = has_terms ? (int32_t *)(scratch + tiling->terms_offset) : NULL,
+        .prefetches = tiling->prefetches,
+        .first_column = group_column + column,
+        .end_column = group_column + MIN(column + tiling->block_columns, panels->layout.columns),
+        .epilogue = &panels->epilogue,
+        .row_terms = operands->ranges || panels->ones ? terms : NULL,
         .row_scales = operands->ranges ? (float *)(scratch + tiling->scales_offset) : NULL,
-        .output_offsets = (size_t *)(scratch + tiling->outputs_offset),
         .output = operands->output,
         .residual = operands->residual,
+        .output_origin = geometry->origin + tile.image * geometry->image_step +
+                         tile.y * geometry->y_step + tile.x * geometry->x_step +
+                         tile.group * panels->layout.columns - group_column,
+        .output_offsets = (size_t *)(scratch + tiling->outputs_offset),
     };
-    size_t *described = (size_t *)scratch;
-    if (tiling->blocks == 1 || *described != index)
-        describe_tile(work, &tile, scratch, &block);
-    *described = index;
-    if (panels->arithmetic == ARITHMETIC_FLOAT)
-        panels->isa->product_float(&block);
-    else
-        panels->isa->product_integer(&block);
+    if (is_new && operands->ranges)
+        list_ranges(work, &tile, scratch);
+    else if (is_new && panels->ones)
+        panels->isa->sum_rows(&block, panels->ones, terms);
+    panels->multiply(&block);
+}
+
+static void run_pieces(const void *argument, size_t begin, size_t end, size_t lane) {
+    const struct work *work = argument;
+    const struct tiling *tiling = work->tiling;
+    char *scratch = (char *)work->operands->scratch + lane * tiling->lane_bytes;
+    for (size_t piece = begin; piece < end; piece++)
+        run_piece(work, piece / tiling->blocks, piece % tiling->blocks * tiling->block_columns,
+                  scratch);
 }
 
 void run_tiles(struct team *team, const struct panels *panels, const struct tiling *tiling,
                const struct tile_operands *operands) {
-    for (size_t lane = 0; tiling->blocks > 1 && lane < team_width(team); lane++)
-        *(size_t *)((char *)operands->scratch + lane * tiling->lane_bytes) = SIZE_MAX;
-    size_t tiles =
-        tiling->geometry.images * tiling->groups * tiling->tiles_down * tiling->tiles_along;
-    parallel_for(team, tiles * tiling->blocks, 1, run_piece,
-                 &(struct work){panels, tiling, operands});
+    const struct work work = {panels, tiling, operands};
+    for (size_t lane = 0; lane < MIN(team_width(team), tiling->pieces); lane++)
+        *(size_t *)((char *)operands->scratch + lane * tiling->lane_bytes) = NO_TILE;
+    if (tiling->pieces == 1)
+        run_piece(&work, 0, 0, operands->scratch);
+    else
+        parallel_for(team, tiling->pieces, 1, run_pieces, &work);
 }

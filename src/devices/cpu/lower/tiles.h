@@ -33,22 +33,34 @@ struct staging {
     bool is_sparse;
 };
 
+/* The bytes between the operands of neighbouring pixels, and of neighbouring taps. */
+struct operand_steps {
+    size_t down;
+    size_t along;
+    size_t tap_down;
+    size_t tap_along;
+};
+
 struct tiling {
     struct geometry geometry;
     size_t groups;
+    size_t group_channels;
     size_t height; /* of a tile */
     size_t width;
     size_t tiles_down;
     size_t tiles_along;
     size_t block_columns;
     size_t blocks;
+    size_t pieces;
     size_t pass_rows;
+    bool prefetches;
     bool is_staged; /* or else the kernel reads the input in place */
     struct staging down;
     struct staging along;
+    struct operand_steps steps;
 
     /* The layout of a lane's scratch. */
-    size_t starts_offset;
+    size_t rows_offset;
     size_t outputs_offset;
     size_t runs_offset;
     size_t terms_offset;

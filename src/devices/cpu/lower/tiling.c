@@ -61,7 +61,7 @@ static void choose_pieces(const struct panels *panels, struct tiling *tiling, si
     const struct weight_layout *layout = &panels->layout;
     const size_t pixels = (size_t)(geometry->y.output * geometry->x.output);
     const size_t sheets = geometry->images * tiling->groups;
-    const size_t pixel_bytes = geometry->channels / tiling->groups * panels->operand_bytes *
+    const size_t pixel_bytes = tiling->group_channels * panels->operand_bytes *
                                (size_t)(MIN(geometry->y.stride, geometry->y.taps) *
                                         MIN(geometry->x.stride, geometry->x.taps));
     const size_t pixel_work = layout->runs_down * layout->runs_along *
@@ -94,7 +94,25 @@ static void choose_pieces(const struct panels *panels, struct tiling *tiling, si
         block_panels = round_up(block_panels, 4); /* a lone row takes several panels at once */
     tiling->block_columns = block_panels * panels->isa->panel_columns;
     tiling->blocks = divide_up(layout->columns, tiling->block_columns);
+    tiling->pieces = sheets * tiling->tiles_down * tiling->tiles_along * tiling->blocks;
+    tiling->prefetches = panels->group_bytes > TILE_INPUT_BYTES / 2;
     tiling->pass_rows = small_weights && panel_count > 1 ? PRODUCT_ROW_MULTIPLE : SIZE_MAX / 2;
+}
+
+static struct operand_steps operand_steps(const struct panels *panels,
+                                          const struct tiling *tiling) {
+    const struct window_axis *y = &tiling->geometry.y;
+    const struct window_axis *x = &tiling->geometry.x;
+    if (tiling->is_staged) {
+        const size_t pixel = tiling->group_channels * panels->operand_bytes;
+        const size_t row = tiling->along.size * pixel;
+        return (struct operand_steps){tiling->down.step * row, tiling->along.step * pixel,
+                                      tiling->down.tap_step * row, tiling->along.tap_step * pixel};
+    }
+    const size_t pixel = tiling->geometry.channels * sizeof(float);
+    const size_t row = (size_t)x->input * pixel;
+    return (struct operand_steps){(size_t)y->stride * row, (size_t)x->stride * pixel,
+                                  (size_t)y->dilation * row, (size_t)x->dilation * pixel};
 }
 
 struct tiling plan_tiles(const struct panels *panels, const struct geometry *geometry,
@@ -102,6 +120,7 @@ struct tiling plan_tiles(const struct panels *panels, const struct geometry *geo
     const struct weight_layout *layout = &panels->layout;
     struct tiling tiling = {.geometry = *geometry,
                             .groups = geometry->image_is_group ? 1 : layout->groups};
+    tiling.group_channels = geometry->channels / tiling.groups;
     choose_pieces(panels, &tiling, threads);
 
     const bool taps_adjoin = layout->runs_along < (size_t)geometry->x.taps;
@@ -109,18 +128,19 @@ struct tiling plan_tiles(const struct panels *panels, const struct geometry *geo
                        reads_padding(&geometry->x) || (tiling.groups > 1 && taps_adjoin);
     tiling.down = staging_for(&geometry->y, tiling.height, false);
     tiling.along = staging_for(&geometry->x, tiling.width, taps_adjoin);
+    tiling.steps = operand_steps(panels, &tiling);
 
     const size_t pixels = tiling.height * tiling.width;
     size_t *total = &tiling.lane_bytes;
-    lay_out(total, 1, sizeof(size_t)); /* which tile the rest describes */
-    tiling.starts_offset = lay_out(total, pixels, sizeof(char *));
+    lay_out(total, 1, sizeof(size_t)); /* the tile that it holds */
+    tiling.rows_offset = lay_out(total, pixels, sizeof(size_t));
     tiling.outputs_offset = lay_out(total, pixels, sizeof(size_t));
     tiling.runs_offset = lay_out(total, layout->runs_down * layout->runs_along, sizeof(size_t));
     tiling.terms_offset = lay_out(total, pixels, sizeof(int32_t));
     tiling.scales_offset = lay_out(total, pixels, sizeof(float));
     if (tiling.is_staged) {
         tiling.staged_offset = lay_out(total, size_multiply(tiling.down.size, tiling.along.size),
-                                       geometry->channels / tiling.groups * panels->operand_bytes);
+                                       tiling.group_channels * panels->operand_bytes);
         lay_out(total, 2, VECTOR_SLACK);
     }
     return tiling;

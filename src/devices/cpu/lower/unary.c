@@ -38,8 +38,10 @@ static size_t prepare_unary(const struct kernel_call *call) {
     return 0;
 }
 
-static const struct kernel unary = {"unary", sizeof(bool), prepare_unary, run_transform};
-static const struct kernel convert = {"convert", sizeof(bool), prepare_nothing, run_transform};
+static const struct kernel unary = {"unary", sizeof(bool), prepare_unary, run_transform,
+                                    .works_in_place = true};
+static const struct kernel convert = {"convert", sizeof(bool), prepare_nothing, run_transform,
+                                      .works_in_place = true};
 
 fr_status lower_unary(const struct lowering *lowering, struct step *step) {
     if (!lowering->isa->unary(step->nodes[0]->attributes, NULL, NULL, 0))
@@ -66,7 +68,8 @@ static fr_status run_flip(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel flip = {"convert.sign", 0, prepare_nothing, run_flip};
+static const struct kernel flip = {"convert.sign", 0, prepare_nothing, run_flip,
+                                   .works_in_place = true};
 
 fr_status lower_convert(const struct lowering *lowering, struct step *step) {
     const struct node *node = step->nodes[0];
@@ -93,7 +96,8 @@ static fr_status run_lookup(struct context *cx, const struct kernel_call *call) 
     return FR_OK;
 }
 
-static const struct kernel lookup = {"unary.table", 0, prepare_nothing, run_lookup};
+static const struct kernel lookup = {"unary.table", 0, prepare_nothing, run_lookup,
+                                     .works_in_place = true};
 
 /* A function of one byte is a table, which the reference fills. */
 fr_status lower_lookup(const struct lowering *lowering, struct step *step) {

@@ -99,6 +99,11 @@ INLINE vi dot_weights(const int8_t *source) {
     return (vi)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)source));
 }
 
+/* As a float: on AMD processors the integer form also takes a vector unit. */
+INLINE vi dot_operands(const char *source) {
+    return (vi)_mm256_broadcast_ss((const float *)(const void *)source);
+}
+
 INLINE vi dot_stage(const int8_t *source) {
     return dot_weights(source);
 }

@@ -43,6 +43,10 @@ INLINE void vf_store_first(float *target, vf x, size_t count) {
     _mm512_mask_storeu_ps(target, first_lanes(count), x);
 }
 
+INLINE vi dot_operands(const char *source) {
+    return vi_splat_bytes(source);
+}
+
 INLINE vi vi_load_int8(const int8_t *source) {
     return (vi)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)source));
 }

@@ -76,6 +76,10 @@ INLINE vi dot_weights(const int8_t *source) {
     return (vi) __builtin_convertvector(bytes, short_pairs);
 }
 
+INLINE vi dot_operands(const char *source) {
+    return vi_splat_bytes(source);
+}
+
 INLINE vi dot_stage(const int8_t *source) {
     return dot_weights(source);
 }
