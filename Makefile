@@ -76,13 +76,13 @@ bench: with-tests $(VENV)/.has-bench ## time Ferrule and its peers side by side
 
 lint: $(VENV)/.has-lint ## check formatting, includes and types, and run the linters
 	@tools/install-packages $(LINT_PACKAGES)
-	@$(call configure,$(BUILD),-DFERRULE_TESTS=ON)
+	@$(call configure,$(BUILD)/lint,-DFERRULE_TESTS=ON -DFERRULE_FUZZ=ON)
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) tools/check_includes.py
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
-	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
+	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)/lint
 
 format: $(VENV)/.has-lint ## format the C and Python sources
 	@tools/install-packages $(LINT_PACKAGES)
