@@ -62,6 +62,7 @@ struct graph {
     struct value **outputs; /* any values, also the same one twice */
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `each` is declared here */
 #define FOR_EACH_NODE(each, graph) for (struct node *each = (graph)->first; each; each = each->next)
 
 /* State that a request keeps between runs. */
