@@ -51,7 +51,9 @@ class Ferrule(Runtime):
 
     def runner(self) -> Callable[[], object]:
         call = ctypes.CFUNCTYPE(ctypes.c_int)(("fr_request_run", native.library()))
-        return functools.partial(call, self.request.handle, None)
+        # With its arguments converted beforehand, the call costs what one of LiteRT's does.
+        arguments = map(ctypes.c_void_p.from_param, (self.request.handle.value, 0))
+        return functools.partial(call, *arguments)
 
     def set_inputs(self, inputs: Sequence[Array]) -> None:
         for index, array in enumerate(inputs):
