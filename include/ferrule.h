@@ -143,7 +143,7 @@ typedef struct fr_core_options {
      * the best that this processor has. */
     const char *max_isa;
     size_t memory_limit;    /* in bytes, over the core and all that is made from it; 0: none */
-    fr_allocator allocator; /* all zero: the C library's */
+    fr_allocator allocator; /* all zero: the system's */
     fr_log_callback *log;   /* NULL: no log */
     void *log_user_data;
 } fr_core_options;
@@ -203,7 +203,7 @@ struct fr_node {
     const fr_value *const *outputs;
     uint64_t operations;     /* at the default shapes; a multiply-add counts as two */
     const char *unsupported; /* why Ferrule cannot run it and what to do about that, or NULL */
-    bool is_custom; /* it is unsupported, and the file marks it as no part of its format */
+    bool is_custom;          /* it is unsupported, and the file marks it as no part of its format */
 };
 
 /* A way into a model. Signature 0 is the main graph, and every model has it. */

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "os/cpus.h"
 #include "os/library.h"
+#include "os/memory.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -60,7 +61,8 @@ static fr_status create(struct context *cx, const fr_core_options *given, fr_cor
     const struct isa *isa = NULL;
     TRY(isa_select(cx, options.max_isa, &isa));
 
-    heap_init(cx->heap, &options.allocator, options.memory_limit);
+    heap_init(cx->heap, options.allocator.allocate ? options.allocator : system_allocator(),
+              options.memory_limit);
     fr_core *created = heap_allocate_zeroed(cx, 1, sizeof *created);
     if (!created)
         return FR_ERROR_MEMORY;

@@ -2,27 +2,13 @@
 
 #include "base/sizes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A block's size stands in the cache line before it. */
 enum { HEADER_BYTES = CACHE_LINE };
 
-static void *system_allocate(void *user_data, size_t bytes, size_t alignment) {
-    (void)user_data;
-    void *block = NULL;
-    return posix_memalign(&block, alignment, bytes) == 0 ? block : NULL;
-}
-
-static void system_free(void *user_data, void *block, size_t bytes) {
-    (void)user_data;
-    (void)bytes;
-    free(block);
-}
-
-void heap_init(struct heap *heap, const fr_allocator *allocator, size_t limit) {
-    heap->allocator =
-        allocator->allocate ? *allocator : (fr_allocator){system_allocate, system_free, NULL};
+void heap_init(struct heap *heap, fr_allocator allocator, size_t limit) {
+    heap->allocator = allocator;
     heap->limit = limit ? limit : SIZE_MAX;
     atomic_init(&heap->used, 0);
 }

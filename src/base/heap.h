@@ -14,8 +14,8 @@ struct heap {
     atomic_size_t used;
 };
 
-/* An `allocator` without functions means the C library's, and a `limit` of 0 means none. */
-void heap_init(struct heap *heap, const fr_allocator *allocator, size_t limit);
+/* A `limit` of 0 means none. */
+void heap_init(struct heap *heap, fr_allocator allocator, size_t limit);
 
 /* Blocks are aligned to a cache line. On failure these record FR_ERROR_MEMORY and give NULL. */
 void *heap_allocate(struct context *cx, size_t bytes);
