@@ -59,7 +59,7 @@ def measure(workload: Workload) -> None:
         slowdowns = {}
         for name in quiet:
             before, after = np.median(quiet[name]), np.percentile(busy[name], percentile)
-            slowdowns[name] = after / before
+            slowdowns[name] = float(after / before)
             figure = f"{after:.2f} ms, {slowdowns[name]:.2f} times the quiet {before:.2f}"
             report(f"{name}, {percentile}th percentile", figure)
         own = slowdowns.pop(Ferrule.name)

@@ -104,39 +104,37 @@ static bool help_with(struct board *board) {
     return true;
 }
 
+/* All zero is a spin that has just begun. */
+struct spin {
+    unsigned turns;
+    int64_t end;
+};
+
+/* Takes a turn, and gives false once it is time to sleep instead. */
+static bool spin_on(struct spin *spin) {
+    os_relax();
+    if (++spin->turns % SPINS_PER_CLOCK_READING)
+        return true;
+    int64_t now = os_now();
+    if (!spin->end)
+        spin->end = now + SPIN_NS;
+    return now < spin->end;
+}
+
 void help_teams(struct pool *pool) {
-    int64_t give_up = 0;
-    for (unsigned spin = 1;; spin++) {
+    struct spin spin = {0};
+    do {
         for (size_t i = 0; i < pool->board_count; i++)
             if (help_with(&pool->boards[i]))
-                give_up = 0;
-        if (helpers_should_go(pool))
-            return;
-        os_relax();
-        if (spin % SPINS_PER_CLOCK_READING == 0) {
-            int64_t now = os_now();
-            if (!give_up)
-                give_up = now + SPIN_NS;
-            else if (now >= give_up)
-                return;
-        }
-    }
+                spin.end = 0;
+    } while (!helpers_should_go(pool) && spin_on(&spin));
 }
 
 static void wait_for_helpers(struct board *board) {
     unsigned gate = atomic_fetch_and(&board->gate, ~(unsigned)GATE_SEAT_MASK);
-    int64_t give_up = 0;
-    for (unsigned spin = 1; gate & GATE_INSIDE_MASK; spin++) {
-        os_relax();
-        if (spin % SPINS_PER_CLOCK_READING == 0) {
-            int64_t now = os_now();
-            if (!give_up)
-                give_up = now + SPIN_NS;
-            else if (now >= give_up)
-                break;
-        }
+    struct spin spin = {0};
+    while ((gate & GATE_INSIDE_MASK) && spin_on(&spin))
         gate = atomic_load(&board->gate);
-    }
     while (gate & GATE_INSIDE_MASK) {
         gate = atomic_fetch_or(&board->gate, GATE_OWNER_ASLEEP) | GATE_OWNER_ASLEEP;
         if (gate & GATE_INSIDE_MASK)

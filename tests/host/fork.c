@@ -286,6 +286,7 @@ static void a_child_shares_the_16_mib_of_weights(void) {
 
 int main(int argc, char **argv) {
     static const struct child_test tests[] = {
+        CHILD_TEST(children_and_grandchildren_go_on_at_full_thread_count),
         CHILD_TEST(a_kernel_that_cannot_wipe_a_page_on_fork_will_do),
         CHILD_TEST(a_child_may_just_release_or_exit),
         CHILD_TEST(forks_at_random_moments_while_others_run_compile_and_queue),

@@ -3,6 +3,7 @@
 #include "process.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -114,11 +115,12 @@ static void run_in_child(void **state) {
 }
 
 int run_child_tests(int argc, char **argv, const struct child_test *tests, size_t count) {
+    const char *pattern = "*";
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--full") == 0)
             full_length = true;
         else
-            cmocka_set_test_filter(argv[i]);
+            pattern = argv[i];
     }
     for (size_t i = 0; i < LENGTH(crash_signals); i++)
         sigaction(crash_signals[i], NULL, &crash_actions[i]);
@@ -126,10 +128,14 @@ int run_child_tests(int argc, char **argv, const struct child_test *tests, size_
     struct CMUnitTest *units = calloc(count, sizeof *units);
     if (!units)
         return 1;
-    for (size_t i = 0; i < count; i++)
-        units[i] = (struct CMUnitTest){
-            .name = tests[i].name, .test_func = run_in_child, .initial_state = (void *)&tests[i]};
-    int failures = _cmocka_run_group_tests(argv[0], units, count, NULL, NULL);
+    size_t chosen = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fnmatch(pattern, tests[i].name, 0) == 0)
+            units[chosen++] = (struct CMUnitTest){.name = tests[i].name,
+                                                  .test_func = run_in_child,
+                                                  .initial_state = (void *)&tests[i]};
+    }
+    int failures = _cmocka_run_group_tests(argv[0], units, chosen, NULL, NULL);
     free(units);
-    return failures != 0;
+    return failures || !chosen;
 }

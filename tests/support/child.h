@@ -43,7 +43,7 @@ struct child_test {
     { #function, function }
 
 /* The whole of a test program's main. It takes `[--full] [PATTERN]`, where the pattern picks tests
- * by name and may hold `*`. */
+ * by name and may hold `*`. It fails if it picks none. */
 int run_child_tests(int argc, char **argv, const struct child_test *tests, size_t count);
 
 /* How often to repeat something: `full` under `--full`, and otherwise `quick`. */
