@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define GROUPS "proc/self/cgroup"
-#define MOUNT "sys/fs/cgroup/"
 #define NONE SIZE_MAX
 
 /* A path, its content, and so on. */
@@ -22,13 +21,13 @@ static size_t quota_of(const char *const *files) {
 }
 
 static size_t version_2(const char *setting) {
-    return QUOTA(GROUPS, "0::/app\n", MOUNT "app/cpu.max", setting);
+    return QUOTA(GROUPS, "0::/app\n", "sys/fs/cgroup/app/cpu.max", setting);
 }
 
 static size_t version_1(const char *quota, const char *period) {
     return QUOTA(GROUPS, "5:cpuset:/other\n4:cpu,cpuacct:/app\n0::/app\n",
-                 MOUNT "cpu,cpuacct/app/cpu.cfs_quota_us", quota,
-                 MOUNT "cpu,cpuacct/app/cpu.cfs_period_us", period);
+                 "sys/fs/cgroup/cpu,cpuacct/app/cpu.cfs_quota_us", quota,
+                 "sys/fs/cgroup/cpu,cpuacct/app/cpu.cfs_period_us", period);
 }
 
 static void a_quota_is_rounded_up(void) {
@@ -42,16 +41,17 @@ static void a_quota_is_rounded_up(void) {
 }
 
 static void the_tightest_ancestor_counts(void) {
-    assert_int_equal(QUOTA(GROUPS, "0::/a/b/c\n", MOUNT "a/b/c/cpu.max", "max 100000\n",
-                           MOUNT "a/b/cpu.max", "500000 100000\n", MOUNT "a/cpu.max",
-                           "300000 100000\n", MOUNT "z/cpu.max", "100000 100000\n"),
+    assert_int_equal(QUOTA(GROUPS, "0::/a/b/c\n", "sys/fs/cgroup/a/b/c/cpu.max", "max 100000\n",
+                           "sys/fs/cgroup/a/b/cpu.max", "500000 100000\n",
+                           "sys/fs/cgroup/a/cpu.max", "300000 100000\n", "sys/fs/cgroup/z/cpu.max",
+                           "100000 100000\n"),
                      3);
 }
 
 static void a_containers_group_is_the_root_of_its_mount(void) {
-    assert_int_equal(QUOTA(GROUPS, "0::/\n", MOUNT "cpu.max", "200000 100000\n"), 2);
-    assert_int_equal(QUOTA(GROUPS, "3:cpu:/docker/1f:2e\n", MOUNT "cpu/cpu.cfs_quota_us", "300\n",
-                           MOUNT "cpu/cpu.cfs_period_us", "100\n"),
+    assert_int_equal(QUOTA(GROUPS, "0::/\n", "sys/fs/cgroup/cpu.max", "200000 100000\n"), 2);
+    assert_int_equal(QUOTA(GROUPS, "3:cpu:/docker/1f:2e\n", "sys/fs/cgroup/cpu/cpu.cfs_quota_us",
+                           "300\n", "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100\n"),
                      3);
 }
 
@@ -66,7 +66,7 @@ static void garbage_is_no_quota(void) {
 
     char endless[9000] = "0::/";
     memset(endless + 4, 'x', sizeof endless - 5);
-    assert_int_equal(QUOTA(GROUPS, endless, MOUNT "cpu.max", "200000 100000\n"), 2);
+    assert_int_equal(QUOTA(GROUPS, endless, "sys/fs/cgroup/cpu.max", "200000 100000\n"), 2);
 }
 
 int main(int argc, char **argv) {

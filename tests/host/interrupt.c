@@ -104,7 +104,8 @@ static void cancel_on_signal(int number) {
 
 static void a_signal_handler_can_cancel(void) {
     fr_core *core = make_core(2);
-    fr_request *request = interrupted = endless_request(core);
+    fr_request *request = endless_request(core);
+    interrupted = request;
     struct sigaction action = {.sa_handler = cancel_on_signal};
     assert_int_equal(sigaction(SIGALRM, &action, NULL), 0);
     assert_int_equal(setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL), 0);

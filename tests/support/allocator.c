@@ -27,7 +27,7 @@ static void *allocate(void *user_data, size_t bytes, size_t alignment) {
         return NULL;
     }
     allocator->live_blocks++;
-    raise_to(&allocator->peak_bytes, allocator->live_bytes += bytes);
+    raise_to(&allocator->peak_bytes, atomic_fetch_add(&allocator->live_bytes, bytes) + bytes);
     memcpy(header, &bytes, sizeof bytes);
     return memset((char *)header + HEADER_BYTES, 0xa5,
                   bytes < MOST_FILLED_BYTES ? bytes : MOST_FILLED_BYTES);
