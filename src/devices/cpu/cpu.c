@@ -10,6 +10,7 @@ static const struct {
     const struct op *op;
     lower_function *lower;
 } lowerings[] = {
+    {&op_conv, lower_chain},
     {&op_conv, lower_depthwise},
     {&op_conv, lower_conv},
     {&op_matmul, lower_matmul},

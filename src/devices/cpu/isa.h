@@ -109,14 +109,12 @@ struct product_block {
     const size_t *output_offsets;
 };
 
-enum { MAX_DEPTHWISE_ROWS = 32 };
-
 /* Part of an output row of a depthwise convolution. Pixel x and tap t read input column
  * x * stride + t * dilation - pad. Steps are in elements. */
 struct depthwise_row {
     size_t channels;
     size_t tap_rows;
-    const void *rows[MAX_DEPTHWISE_ROWS]; /* NULL for a row of padding */
+    const void *const *rows; /* NULL for a row of padding */
     ptrdiff_t width;
     ptrdiff_t input_step;
     ptrdiff_t taps;
@@ -124,9 +122,11 @@ struct depthwise_row {
     ptrdiff_t dilation;
     ptrdiff_t pad;
     const void *padding;  /* a pixel of it */
-    const float *weights; /* [tap_rows][taps][channels] */
-    /* Of this, `start` (floats), `scales`, the first clamp and `zero_point` count. */
-    const struct epilogue *epilogue;
+    const float *weights; /* [tap_rows][taps][weight_step] */
+    size_t weight_step;
+    const float *start;
+    const float *scales;
+    const struct epilogue *epilogue; /* for its first clamp and its zero point */
     ptrdiff_t begin;
     ptrdiff_t end;
     void *output; /* of pixel 0 */

@@ -18,7 +18,7 @@ INLINE void store_pixels(const struct depthwise_row *row, struct strip strip, pt
     const ptrdiff_t step = row->output_step;
     const ptrdiff_t first = x * step + (ptrdiff_t)channel;
     if (strip.element == ELEMENT_INT8) {
-        const vf scales = vf_load_some(epilogue->scales + channel, lanes);
+        const vf scales = vf_load_some(row->scales + channel, lanes);
         UNROLLED
         for (int p = 0; p < strip.pixels; p++)
             sums[p] *= scales;
@@ -52,7 +52,7 @@ INLINE void store_pixels(const struct depthwise_row *row, struct strip strip, pt
 INLINE void compute_pixel(const struct depthwise_row *row, enum element element, ptrdiff_t x,
                           size_t channel, size_t lanes) {
     const float *weights = row->weights + channel;
-    vf sum = vf_load_some((const float *)row->epilogue->start + channel, lanes);
+    vf sum = vf_load_some(row->start + channel, lanes);
     for (size_t y = 0; y < row->tap_rows; y++) {
         ptrdiff_t column = x * row->stride - row->pad;
         for (ptrdiff_t tap = 0; tap < row->taps; tap++, column += row->dilation) {
@@ -60,7 +60,7 @@ INLINE void compute_pixel(const struct depthwise_row *row, enum element element,
             const ptrdiff_t at = (inside ? column * row->input_step : 0) + (ptrdiff_t)channel;
             sum = vf_fma(vf_load_stored(element, inside ? row->rows[y] : row->padding, at, lanes),
                          vf_load_some(weights, lanes), sum);
-            weights += row->channels;
+            weights += row->weight_step;
         }
     }
     store_pixels(row, (struct strip){.element = element, .pixels = 1}, x, channel, lanes, &sum);
@@ -84,18 +84,18 @@ INLINE void compute_strip(const struct depthwise_row *row, struct strip strip, p
         vf sums[MAX_STRIP_PIXELS];
         UNROLLED
         for (int p = 0; p < strip.pixels; p++)
-            sums[p] = vf_load((const float *)row->epilogue->start + channel);
+            sums[p] = vf_load(row->start + channel);
 
         for (size_t y = 0; y < row->tap_rows; y++) {
             vf factors[MAX_STRIP_TAPS];
             UNROLLED
-            for (int tap = 0; tap < strip.taps; tap++, weights += channels)
+            for (int tap = 0; tap < strip.taps; tap++, weights += row->weight_step)
                 factors[tap] = vf_load(weights);
             /* As a number, since it may start before the row. */
             const uintptr_t step = row->rows[y] ? (uintptr_t)pixel_bytes : 0;
-            uintptr_t address =
-                row->rows[y] ? (uintptr_t)row->rows[y] + channel * (size_t)size + (size_t)first * step
-                             : padding;
+            uintptr_t address = row->rows[y] ? (uintptr_t)row->rows[y] + channel * (size_t)size +
+                                                   (size_t)first * step
+                                             : padding;
             UNROLLED
             for (int j = 0; j < span; j++) {
                 const bool outside = (j < edge && j < -first) || (j >= span - edge && j >= inside);

@@ -24,14 +24,19 @@ size_t prepare_dense(const struct kernel_call *call, const struct geometry *geom
     return scratch_bytes;
 }
 
+const void *dense_residual(const struct kernel_call *call) {
+    const struct residual_place place =
+        ((const struct dense_parameters *)call->parameters)->residual;
+    return place.node ? call->nodes[place.node].inputs[place.input]->data : NULL;
+}
+
 fr_status run_dense(struct context *cx, const struct kernel_call *call) {
     (void)cx;
     const struct dense_parameters *parameters = call->parameters;
     const struct dense_plan *plan = call->plan;
-    const struct residual_place place = parameters->residual;
     struct tile_operands operands = {
         .input = call->nodes->inputs[0]->data,
-        .residual = place.node ? call->nodes[place.node].inputs[place.input]->data : NULL,
+        .residual = dense_residual(call),
         .output = call->nodes[call->node_count - 1].outputs[0]->data,
         .scratch = call->scratch,
     };

@@ -24,6 +24,9 @@ fr_status use_dense_kernel(const struct lowering *lowering, struct step *step,
 size_t prepare_dense(const struct kernel_call *call, const struct geometry *geometry,
                      size_t ranges);
 
+/* Or NULL. */
+const void *dense_residual(const struct kernel_call *call);
+
 fr_status run_dense(struct context *cx, const struct kernel_call *call);
 
 #endif

@@ -1,42 +1,23 @@
 /* Depthwise convolutions, an output row at a time. */
-#include "devices/cpu/lower/layer.h"
+#include "devices/cpu/lower/depthwise.h"
 #include "ops/numbers.h"
 
 #include <string.h>
 
 /* More taps could take an int8 sum past the integers that a float holds exactly. */
-enum { MAX_TAPS = 256, PIECE_ELEMENTS = 1 << 16 };
-
-struct parameters {
-    const struct isa *isa;
-    enum arithmetic arithmetic;
-    enum input_rounding rounding;
-    const float *weights;
-    const void *padding;
-    struct epilogue epilogue;
-};
-
-struct plan {
-    struct window_axis y;
-    struct window_axis x;
-    size_t channels;
-    size_t rows;
-    size_t piece_pixels;
-    size_t row_pieces;
-    struct rounded_input rounded;
-};
+enum { MAX_TAPS = 256, MAX_DEPTHWISE_ROWS = 32, PIECE_ELEMENTS = 1 << 16 };
 
 static size_t prepare(const struct kernel_call *call) {
-    const struct parameters *parameters = call->parameters;
+    const struct depthwise_parameters *parameters = call->parameters;
     const struct conv_attributes *attributes = call->nodes->attributes;
     const struct tensor *input = call->nodes->inputs[0];
     const struct window_grid grid =
         window_grid(&attributes->window, &input->shape, call->nodes->inputs[1]->shape.dims + 1);
-    struct plan *plan = call->plan;
+    struct depthwise_plan *plan = call->plan;
     size_t images = (size_t)input->shape.dims[0];
-    *plan = (struct plan){.y = grid.axes[1], .x = grid.axes[2]};
+    *plan = (struct depthwise_plan){.y = grid.axes[1], .x = grid.axes[2]};
     plan->channels = (size_t)attributes->groups;
-    plan->rows = images * (size_t)plan->y.output;
+    plan->images = images;
     plan->piece_pixels = round_up(divide_up(PIECE_ELEMENTS, plan->channels), 8);
     plan->row_pieces = divide_up((size_t)plan->x.output, plan->piece_pixels);
     size_t scratch_bytes = 0;
@@ -57,11 +38,12 @@ static void compute_phases(const struct depthwise_row *row, size_t size,
         const ptrdiff_t pad = divide_up_signed(row->pad - phase, gap);
         const ptrdiff_t first = phase - row->pad + pad * gap;
         struct depthwise_row part = *row;
+        const void *rows[MAX_DEPTHWISE_ROWS];
+        part.rows = rows;
         part.width = MAX(divide_up_signed(row->width - first, gap), 0);
+        const size_t offset = part.width ? (size_t)(first * row->input_step) * size : 0;
         for (size_t y = 0; y < row->tap_rows; y++)
-            if (row->rows[y] && part.width)
-                part.rows[y] =
-                    (const char *)row->rows[y] + (size_t)(first * row->input_step) * size;
+            rows[y] = row->rows[y] ? (const char *)row->rows[y] + offset : NULL;
         part.input_step *= gap;
         part.dilation = 1;
         part.pad = pad;
@@ -73,74 +55,107 @@ static void compute_phases(const struct depthwise_row *row, size_t size,
     }
 }
 
-static void compute_pieces(const void *argument, size_t begin, size_t end, size_t lane) {
-    (void)lane;
-    const struct kernel_call *call = argument;
-    const struct parameters *parameters = call->parameters;
-    const struct plan *plan = call->plan;
+static size_t element_bytes(const struct depthwise_parameters *parameters) {
+    return parameters->arithmetic == ARITHMETIC_INT8 ? 1 : sizeof(float);
+}
+
+void compute_depthwise(const struct depthwise_parameters *parameters,
+                       const struct depthwise_plan *plan, const struct depthwise_part *part) {
     const bool is_int8 = parameters->arithmetic == ARITHMETIC_INT8;
-    const size_t size = is_int8 ? 1 : sizeof(float);
-    const size_t pixel_bytes = plan->channels * size;
-    const char *input = parameters->arithmetic == ARITHMETIC_HYBRID
-                            ? (const char *)call->scratch + plan->rounded.values_offset
-                            : call->nodes->inputs[0]->data;
+    const size_t size = element_bytes(parameters);
+    const size_t input_row_bytes = (size_t)plan->x.input * part->input_step * size;
     depthwise_function *compute =
         is_int8 ? parameters->isa->depthwise_int8 : parameters->isa->depthwise_float;
-    struct depthwise_row row = {.channels = plan->channels,
-                                .width = plan->x.input,
-                                .input_step = (ptrdiff_t)plan->channels,
-                                .taps = plan->x.taps,
-                                .stride = plan->x.stride,
-                                .dilation = plan->x.dilation,
-                                .pad = plan->x.pad_before,
-                                .padding = parameters->padding,
-                                .epilogue = &parameters->epilogue,
-                                .output_step = (ptrdiff_t)plan->channels};
-
-    for (size_t piece = begin; piece < end; piece++) {
-        const int64_t index = (int64_t)(piece / plan->row_pieces);
-        const int64_t top = index % plan->y.output * plan->y.stride - plan->y.pad_before;
+    const void *rows[MAX_DEPTHWISE_ROWS];
+    struct depthwise_row row = {
+        .channels = part->channels,
+        .tap_rows = 0,
+        .rows = rows,
+        .width = plan->x.input,
+        .input_step = (ptrdiff_t)part->input_step,
+        .taps = plan->x.taps,
+        .stride = plan->x.stride,
+        .dilation = plan->x.dilation,
+        .pad = plan->x.pad_before,
+        .padding = parameters->padding,
+        .weights = NULL,
+        .weight_step = plan->channels,
+        .start = (const float *)parameters->epilogue.start + part->first_channel,
+        .scales = is_int8 ? parameters->epilogue.scales + part->first_channel : NULL,
+        .epilogue = &parameters->epilogue,
+        .begin = (ptrdiff_t)part->first_pixel,
+        .end = (ptrdiff_t)part->end_pixel,
+        .output = part->output,
+        .output_step = (ptrdiff_t)plan->channels,
+    };
+    for (size_t index = part->first_row; index < part->end_row; index++) {
         row.tap_rows = 0;
-        row.weights = parameters->weights;
+        row.weights = parameters->weights + part->first_channel;
         for (int64_t tap = 0; tap < plan->y.taps; tap++) {
-            const int64_t y = top + tap * plan->y.dilation;
-            const int64_t pixel = (index / plan->y.output * plan->y.input + y) * plan->x.input;
+            const int64_t y =
+                (int64_t)index * plan->y.stride - plan->y.pad_before + tap * plan->y.dilation;
             if (y >= 0 && y < plan->y.input)
-                row.rows[row.tap_rows++] = input + (size_t)pixel * pixel_bytes;
+                rows[row.tap_rows++] = part->input + (size_t)y % part->input_rows * input_row_bytes;
             else if (is_int8) /* its padding is not 0 */
-                row.rows[row.tap_rows++] = NULL;
+                rows[row.tap_rows++] = NULL;
             else if (y < 0)
                 row.weights += (size_t)plan->x.taps * plan->channels;
         }
-        row.begin = (ptrdiff_t)(piece % plan->row_pieces * plan->piece_pixels);
-        row.end = MIN(row.begin + (ptrdiff_t)plan->piece_pixels, plan->x.output);
-        row.output =
-            (char *)call->nodes->outputs[0]->data + (size_t)(index * plan->x.output) * pixel_bytes;
         if (row.dilation > 1 && row.stride == 1)
             compute_phases(&row, size, compute);
         else
             compute(&row);
+        row.output = (char *)row.output + (size_t)plan->x.output * plan->channels * size;
+    }
+}
+
+static void compute_pieces(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct kernel_call *call = argument;
+    const struct depthwise_parameters *parameters = call->parameters;
+    const struct depthwise_plan *plan = call->plan;
+    const size_t pixel_bytes = plan->channels * element_bytes(parameters);
+    const size_t height = (size_t)plan->y.output;
+    const size_t width = (size_t)plan->x.output;
+    const char *input = parameters->arithmetic == ARITHMETIC_HYBRID
+                            ? (const char *)call->scratch + plan->rounded.values_offset
+                            : call->nodes->inputs[0]->data;
+    for (size_t piece = begin; piece < end; piece++) {
+        const size_t row = piece / plan->row_pieces;
+        const size_t x = piece % plan->row_pieces * plan->piece_pixels;
+        const struct depthwise_part part = {
+            .first_row = row % height,
+            .end_row = row % height + 1,
+            .first_pixel = x,
+            .end_pixel = MIN(x + plan->piece_pixels, width),
+            .channels = plan->channels,
+            .input = input + row / height * (size_t)(plan->y.input * plan->x.input) * pixel_bytes,
+            .input_rows = (size_t)plan->y.input,
+            .input_step = plan->channels,
+            .output = (char *)call->nodes->outputs[0]->data + row * width * pixel_bytes,
+        };
+        compute_depthwise(parameters, plan, &part);
     }
 }
 
 static fr_status run(struct context *cx, const struct kernel_call *call) {
     (void)cx;
-    const struct parameters *parameters = call->parameters;
-    const struct plan *plan = call->plan;
+    const struct depthwise_parameters *parameters = call->parameters;
+    const struct depthwise_plan *plan = call->plan;
     if (parameters->arithmetic == ARITHMETIC_HYBRID)
         round_input(call, parameters->isa, parameters->rounding, &plan->rounded);
     size_t vectors = MIN(plan->piece_pixels, (size_t)plan->x.output) *
                      divide_up(plan->channels, parameters->isa->lanes);
-    parallel_for(call->team, plan->rows * plan->row_pieces,
+    parallel_for(call->team, plan->images * (size_t)plan->y.output * plan->row_pieces,
                  grain_for_vectors(vectors * (size_t)(plan->x.taps * plan->y.taps + 4)),
                  compute_pieces, call);
     return FR_OK;
 }
 
 static const struct kernel kernels[ARITHMETIC_COUNT] = {
-    {"depthwise.float", sizeof(struct plan), prepare, run, false},
-    {"depthwise.int8", sizeof(struct plan), prepare, run, false},
-    {"depthwise.hybrid", sizeof(struct plan), prepare, run, false},
+    {"depthwise.float", sizeof(struct depthwise_plan), prepare, run, false},
+    {"depthwise.int8", sizeof(struct depthwise_plan), prepare, run, false},
+    {"depthwise.hybrid", sizeof(struct depthwise_plan), prepare, run, false},
 };
 
 /* Lays the weights out as [tap][channel] floats, and works out where each sum starts. */
@@ -192,12 +207,13 @@ fr_status lower_depthwise(const struct lowering *lowering, struct step *step) {
     pack(&layer, taps, weights, start);
 
     const struct isa *isa = lowering->isa;
-    struct parameters parameters = {channels < isa->lanes && isa->narrower ? isa->narrower : isa,
-                                    layer.arithmetic,
-                                    layer.rounding,
-                                    weights,
-                                    padding,
-                                    {.start = start}};
+    struct depthwise_parameters parameters = {channels < isa->lanes && isa->narrower ? isa->narrower
+                                                                                     : isa,
+                                              layer.arithmetic,
+                                              layer.rounding,
+                                              weights,
+                                              padding,
+                                              {.start = start}};
     finish_epilogue(&layer, scales, 1, 0, &parameters.epilogue);
     step->packed[0] = INPUT_BIT(1) | INPUT_BIT(2);
     return use_kernel(lowering, step, &kernels[layer.arithmetic], &parameters, sizeof parameters);

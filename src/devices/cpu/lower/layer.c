@@ -99,16 +99,15 @@ void finish_epilogue(const struct layer *layer, float *scales, size_t groups, si
         epilogue->zero_point = layer->output.zero_point;
         epilogue->clamp = clamp_in_steps(layer->clamp, &layer->output);
         /* Storing saturates, as long as a scaled sum still fits 32 bits. */
-        epilogue->clamps =
-            epilogue->clamp.high - epilogue->clamp.low < UINT8_MAX || largest > 0.5F;
+        epilogue->clamps = epilogue->clamp.high - epilogue->clamp.low < UINT8_MAX || largest > 0.5F;
     }
 }
 
-/* The one node that reads the step's result, if no other step has it. */
-static const struct node *sole_reader(const struct lowering *lowering, const struct step *step) {
+const struct node *sole_reader(const struct lowering *lowering, const struct step *step) {
     const struct value *result = step->nodes[step->node_count - 1]->outputs[0];
     const struct node *reader = result->use_count == 1 ? result->last_user : NULL;
-    bool is_free = reader && reader->output_count == 1 && !lowering->taken[reader->outputs[0]->index];
+    bool is_free =
+        reader && reader->output_count == 1 && !lowering->taken[reader->outputs[0]->index];
     return is_free ? reader : NULL;
 }
 

@@ -39,6 +39,9 @@ int32_t weight_zero(const struct layer *layer, size_t column);
 void finish_epilogue(const struct layer *layer, float *scales, size_t groups, size_t group_stride,
                      struct epilogue *epilogue);
 
+/* The one node that reads the step's result, if no other step has it. */
+const struct node *sole_reader(const struct lowering *lowering, const struct step *step);
+
 /* Where a step finds the residual that its epilogue adds. */
 struct residual_place {
     size_t node; /* 0: there is none */

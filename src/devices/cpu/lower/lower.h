@@ -12,6 +12,7 @@ typedef fr_status lower_function(const struct lowering *lowering, struct step *s
 
 lower_function lower_arg_extreme;
 lower_function lower_binary;
+lower_function lower_chain;
 lower_function lower_conv;
 lower_function lower_conv_transpose;
 lower_function lower_convert;

@@ -6,6 +6,7 @@
 
 /* A lane's scratch starts with the number of the tile that it holds. */
 #define NO_TILE SIZE_MAX
+#define PASSING_TILE (SIZE_MAX - 1) /* one that is not used again */
 
 struct work {
     const struct panels *panels;
@@ -86,12 +87,14 @@ static void stage_row(const struct work *work, const struct tile *tile, const ch
     const struct window_axis *axis = &tiling->geometry.x;
     const size_t channels = tiling->group_channels;
     const size_t staged_bytes = channels * panels->operand_bytes;
+    const size_t unused = tiling->along.is_sparse ? 0 : tiling->width - tile->width;
+    const size_t size = tiling->along.size - unused * tiling->along.step;
     const bool is_contiguous = !tiling->along.is_sparse && tiling->groups == 1;
-    for (size_t at = 0, pixels = 1; at < tiling->along.size; at += pixels) {
+    for (size_t at = 0, pixels = 1; at < size; at += pixels) {
         const int64_t x = source_position(axis, &tiling->along, tile->x, at);
         if (is_contiguous) {
             const int64_t until = x < 0 ? 0 : x < axis->input ? axis->input : INT32_MAX + x;
-            pixels = MIN((size_t)(until - x), tiling->along.size - at);
+            pixels = MIN((size_t)(until - x), size - at);
         }
         if (x < 0 || x >= axis->input)
             pad(target + at * staged_bytes, pixels * staged_bytes, pattern);
@@ -171,52 +174,67 @@ static void list_offsets(const struct work *work, char *scratch) {
             *runs++ = y * steps.tap_down + x * steps.tap_along;
 }
 
-static void run_piece(const struct work *work, size_t index, size_t column, char *scratch) {
+/* The columns of a block; the output has no room for the `skipped` first ones. */
+struct columns {
+    size_t begin;
+    size_t end;
+    size_t skipped;
+};
+
+/* Scratch that holds `key` has this tile staged already. */
+static void run_tile(const struct work *work, const struct tile *tile, size_t key,
+                     struct columns columns, char *scratch) {
     const struct panels *panels = work->panels;
     const struct tiling *tiling = work->tiling;
     const struct geometry *geometry = &tiling->geometry;
     const struct tile_operands *operands = work->operands;
-    const struct tile tile = tile_at(tiling, index);
     size_t *held = (size_t *)scratch;
-    const bool is_new = *held != index;
+    const bool is_new = *held != key || key == PASSING_TILE;
     if (*held == NO_TILE)
         list_offsets(work, scratch);
-    *held = index;
+    *held = key;
     if (is_new && tiling->is_staged)
-        stage_tile(work, &tile, scratch + tiling->staged_offset);
+        stage_tile(work, tile, scratch + tiling->staged_offset);
 
     /* Columns count on through the groups, each of which is padded. */
-    const size_t group = geometry->image_is_group ? tile.image : tile.group;
-    const size_t group_column = tile.group * panels->padded_columns;
+    const size_t group = geometry->image_is_group ? tile->image : tile->group;
+    const size_t group_column = tile->group * panels->padded_columns;
     int32_t *terms = (int32_t *)(scratch + tiling->terms_offset);
     const struct product_block block = {
-        .input = tiling->is_staged ? scratch + tiling->staged_offset : first_operand(work, &tile),
-        .rows = tile.height * tile.width,
+        .input = tiling->is_staged ? scratch + tiling->staged_offset : first_operand(work, tile),
+        .rows = tile->height * tile->width,
         .row_offsets = (size_t *)(scratch + tiling->rows_offset),
         .run_count = panels->layout.runs_down * panels->layout.runs_along,
         .run_offsets = (size_t *)(scratch + tiling->runs_offset),
         .run_bytes = panels->run_bytes,
         .pass_rows = tiling->pass_rows,
-        .panels = panels->weights + group * panels->group_bytes + column * panels->column_bytes,
+        .panels =
+            panels->weights + group * panels->group_bytes + columns.begin * panels->column_bytes,
         .panel_bytes = panels->panel_bytes,
         .prefetches = tiling->prefetches,
-        .first_column = group_column + column,
-        .end_column = group_column + MIN(column + tiling->block_columns, panels->layout.columns),
+        .first_column = group_column + columns.begin,
+        .end_column = group_column + columns.end,
         .epilogue = &panels->epilogue,
         .row_terms = operands->ranges || panels->ones ? terms : NULL,
         .row_scales = operands->ranges ? (float *)(scratch + tiling->scales_offset) : NULL,
         .output = operands->output,
         .residual = operands->residual,
-        .output_origin = geometry->origin + tile.image * geometry->image_step +
-                         tile.y * geometry->y_step + tile.x * geometry->x_step +
-                         tile.group * panels->layout.columns - group_column,
+        .output_origin = geometry->origin + tile->image * geometry->image_step +
+                         tile->y * geometry->y_step + tile->x * geometry->x_step +
+                         tile->group * panels->layout.columns - group_column - columns.skipped,
         .output_offsets = (size_t *)(scratch + tiling->outputs_offset),
     };
     if (is_new && operands->ranges)
-        list_ranges(work, &tile, scratch);
+        list_ranges(work, tile, scratch);
     else if (is_new && panels->ones)
         panels->isa->sum_rows(&block, panels->ones, terms);
     panels->multiply(&block);
+}
+
+static void run_piece(const struct work *work, size_t index, size_t column, char *scratch) {
+    const struct tile tile = tile_at(work->tiling, index);
+    const size_t end = MIN(column + work->tiling->block_columns, work->panels->layout.columns);
+    run_tile(work, &tile, index, (struct columns){column, end, 0}, scratch);
 }
 
 static void run_pieces(const void *argument, size_t begin, size_t end, size_t lane) {
@@ -232,9 +250,25 @@ void run_tiles(struct team *team, const struct panels *panels, const struct tili
                const struct tile_operands *operands) {
     const struct work work = {panels, tiling, operands};
     for (size_t lane = 0; lane < MIN(team_width(team), tiling->pieces); lane++)
-        *(size_t *)((char *)operands->scratch + lane * tiling->lane_bytes) = NO_TILE;
+        forget_tiles((char *)operands->scratch + lane * tiling->lane_bytes);
     if (tiling->pieces == 1)
         run_piece(&work, 0, 0, operands->scratch);
     else
         parallel_for(team, tiling->pieces, 1, run_pieces, &work);
+}
+
+void run_line(const struct panels *panels, const struct tiling *tiling,
+              const struct tile_operands *operands, size_t pixels, size_t first_column,
+              size_t columns) {
+    const struct work work = {panels, tiling, operands};
+    const size_t even = divide_up(pixels, divide_up(pixels, tiling->width));
+    const size_t width = MIN(round_up(even, PRODUCT_ROW_MULTIPLE), tiling->width);
+    for (size_t x = 0; x < pixels; x += width)
+        run_tile(&work, &(struct tile){.x = x, .height = 1, .width = MIN(pixels - x, width)},
+                 PASSING_TILE, (struct columns){first_column, first_column + columns, first_column},
+                 operands->scratch);
+}
+
+void forget_tiles(void *scratch) {
+    *(size_t *)scratch = NO_TILE;
 }

@@ -83,4 +83,12 @@ struct tile_operands {
 void run_tiles(struct team *team, const struct panels *panels, const struct tiling *tiling,
                const struct tile_operands *operands);
 
+/* For a caller that has its own loop. It takes the first `pixels` of a line of pixels to `columns`
+ * columns from `first_column` on, which go to the start of each output pixel. The scratch is one
+ * lane's, and `forget_tiles` must have been called on it since anything else used it. */
+void run_line(const struct panels *panels, const struct tiling *tiling,
+              const struct tile_operands *operands, size_t pixels, size_t first_column,
+              size_t columns);
+void forget_tiles(void *scratch);
+
 #endif
