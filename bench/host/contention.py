@@ -63,5 +63,5 @@ def measure(workload: Workload) -> None:
             figure = f"{after:.2f} ms, {slowdowns[name]:.2f} times the quiet {before:.2f}"
             report(f"{name}, {percentile}th percentile", figure)
         own = slowdowns.pop(Ferrule.name)
-        ratio = own / min(slowdowns.values())
+        ratio = float(own / min(slowdowns.values()))
         report("Ferrule's slowdown / the least peer's", f"{ratio:.2f}", "at most 1", ratio <= 1)
