@@ -62,6 +62,18 @@ def test_more_seeds(generator, mode):
     check(generator, mode, QUICK_SEEDS, SLOW_SEEDS)
 
 
+@pytest.mark.parametrize(
+    "name", [name for name in GENERATORS if name.isupper() and "dyn8" in GENERATORS[name].modes]
+)
+def test_dynamic_range_rounds_inputs_as_litert_does(name):
+    """Near ties are rare, so most cases must agree as closely as float32 ones."""
+    cases = [Case(name, "dyn8", seed) for seed in range(10)]
+    for case in cases:
+        case.rounds_inputs = False
+    for device in ("CPU", "REFERENCE"):
+        assert sum(not case.fault(device, native.Core(1)) for case in cases) >= 8
+
+
 def test_the_judge_notices_errors():
     for mode, error in [("f32", 1e-3), ("q8", 2), ("i32", 1)]:
         case = Case("SUB", mode, 0)

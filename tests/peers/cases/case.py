@@ -46,6 +46,8 @@ class Case:
         self.resized = any(-1 in shape for shape in self.input_shapes.values())
         # Hosts also resize models whose files call every dimension fixed.
         self.declares_resizing = seed % 4 != 3 or name in ("signatures", "SLICE", "tangled")
+        # A dynamic-range operator rounds its input to 8 bits, and a near tie can go either way.
+        self.rounds_inputs = mode.startswith("dyn")
         self.in_float = None
         self._answers = {}
 
@@ -194,8 +196,7 @@ class Case:
         builder = self.builder
         if expected.dtype.kind in "fc":
             largest = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-            # In a dynamic-range operator, LiteRT rounds the input to 8 bits.
-            slack = 0.02 * (largest + 1.5) if builder.mode.startswith("dyn") else 1e-5 * largest
+            slack = 0.02 * (largest + 1.5) if self.rounds_inputs else 1e-5 * largest
             return np.isclose(actual, expected, 1e-4, slack, equal_nan=True)
         if self.model.signatures or not self.graph.outputs[output].quantization:
             return np.asarray(actual == expected)
