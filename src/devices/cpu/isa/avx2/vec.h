@@ -101,7 +101,8 @@ INLINE vi dot_weights(const int8_t *source) {
 
 /* As a float: on AMD processors the integer form also takes a vector unit. */
 INLINE vi dot_operands(const char *source) {
-    return (vi)_mm256_broadcast_ss((const float *)(const void *)source);
+    typedef float unaligned_float __attribute__((aligned(1), may_alias));
+    return (vi)_mm256_set1_ps(*(const unaligned_float *)source);
 }
 
 INLINE vi dot_stage(const int8_t *source) {
