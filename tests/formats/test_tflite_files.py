@@ -229,3 +229,20 @@ def test_detection_options_that_are_cut_or_missing_are_named():
         assert "is missing or out of range" in refusal(detector(whole[:size]))[1]
     del options["h_scale"]
     assert "option h_scale" in refusal(detector(flexbuffers.Dumps(options)))[1]
+
+
+@pytest.mark.parametrize("placeholder", [(1, 1, 1, 3), (1, 0, 0, 3), ()])
+def test_an_input_whose_shape_is_a_placeholder_can_be_resized(placeholder):
+    model = Model()
+    graph = model.graph()
+    weights = [graph.constant(v, "float32") for v in (np.ones((2, 3, 3, 3)), [0, 1])]
+    options = {"padding": tflite.VALID, "stride_w": 1, "stride_h": 1}
+    sums = graph.op("CONV_2D", [graph.input(placeholder), *weights], graph.tensor(), **options)
+    graph.outputs = [graph.op("RESHAPE", [sums, graph.constant([9, 2], "int32")], graph.tensor())]
+    tables = model.to_schema()
+    for tensor in tables.subgraphs[0].tensors:
+        tensor.hasRank = False
+    request = native.Core(1).read(tflite.serialize(tables)).compile().request()
+    with pytest.raises(native.FerruleError, match="shape"):
+        request.run()
+    assert request.infer([np.ones((1, 5, 5, 3), np.float32)])[0].tolist() == [[27, 28]] * 9

@@ -118,8 +118,8 @@ static fr_status read_model(struct reader *reader, struct flat_table model) {
     return tflite_read_metadata(reader, flat_tables(model, MODEL_METADATA));
 }
 
-static fr_status read_tflite(struct context *cx, const uint8_t *data, size_t bytes,
-                             struct module *module) {
+static fr_status read_file(struct context *cx, const uint8_t *data, size_t bytes,
+                           bool has_placeholders, struct module *module) {
     /* A refusal becomes a node's reason, so it needs a message and must not reach the host's. */
     fr_error error = {0};
     struct context own = *cx;
@@ -128,6 +128,7 @@ static fr_status read_tflite(struct context *cx, const uint8_t *data, size_t byt
         .cx = &own,
         .module = module,
         .expansion_allowance = size_multiply(MAX(bytes, SMALL_FILE), LIMIT_EXPANSION),
+        .has_placeholders = has_placeholders,
     };
     fr_status status = read_model(&reader, flat_open(&reader.file, data, bytes));
     status = flat_check(&own, &reader.file, status);
@@ -135,6 +136,18 @@ static fr_status read_tflite(struct context *cx, const uint8_t *data, size_t byt
     if (status != FR_OK && cx->error)
         *cx->error = error;
     return status;
+}
+
+/* Converters write an unknown rank as a scalar's, and old ones an unknown dimension as 1, for the
+ * host to resize. Nothing marks these, so they show only as shapes that do not fit together. */
+static fr_status read_tflite(struct context *cx, const uint8_t *data, size_t bytes,
+                             struct module *module) {
+    fr_status status = read_file(cx, data, bytes, false, module);
+    if (status != FR_ERROR_SHAPE)
+        return status;
+    region_free(cx, &module->region);
+    *module = (struct module){0};
+    return read_file(cx, data, bytes, true, module);
 }
 
 static bool recognizes_tflite(const uint8_t *data, size_t bytes) {

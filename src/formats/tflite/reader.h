@@ -51,6 +51,7 @@ struct reader {
     size_t buffer_count;
     struct file_buffer *buffers;
     size_t expansion_allowance; /* bytes that compressed weights may still grow to */
+    bool has_placeholders;      /* see tflite_input_shape */
 
     struct flat_vector subgraphs;
     struct graph_use *graph_uses;
@@ -103,6 +104,9 @@ fr_status tflite_find_tensor(struct subgraph *subgraph, int32_t index, struct fi
 
 /* The shape that the file declares, with FR_DYNAMIC for what may change. */
 fr_shape tflite_declared_shape(const struct file_tensor *tensor);
+
+/* The declared shape of a graph's input, less what may be a placeholder if the file has those. */
+fr_shape tflite_input_shape(const struct reader *reader, const struct file_tensor *tensor);
 
 /* FR_TYPE_NONE for a type that Ferrule lacks. */
 fr_type tflite_type(uint8_t code);

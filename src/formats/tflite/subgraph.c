@@ -242,7 +242,7 @@ static fr_status read_inputs(struct subgraph *subgraph, const struct graph_use *
         TRY(define_input(subgraph, flat_int_at(indices, i), &tensor));
         tensor->resource = i < use->operand_count ? use->operands[i]->resource : NULL;
         if (!use->is_called) /* a callee takes operands of any shape, whatever the file declares */
-            tensor->value->tensor.shape = tflite_declared_shape(tensor);
+            tensor->value->tensor.shape = tflite_input_shape(subgraph->reader, tensor);
         graph->inputs[graph->input_count++] = tensor->value;
     }
     return FR_OK;

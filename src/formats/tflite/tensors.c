@@ -89,6 +89,18 @@ fr_shape tflite_declared_shape(const struct file_tensor *tensor) {
     return shape;
 }
 
+fr_shape tflite_input_shape(const struct reader *reader, const struct file_tensor *tensor) {
+    fr_shape shape = tflite_declared_shape(tensor);
+    if (!reader->has_placeholders)
+        return shape;
+    if (shape.rank == 0 && !flat_byte(tensor->table, TENSOR_HAS_RANK, 0))
+        shape.rank = FR_DYNAMIC;
+    if (flat_vector(tensor->table, TENSOR_SHAPE_SIGNATURE, sizeof(int32_t)).count == 0)
+        for (int i = 0; i < shape.rank; i++)
+            shape.dims[i] = shape.dims[i] <= 1 ? FR_DYNAMIC : shape.dims[i];
+    return shape;
+}
+
 static fr_status read_shape(struct context *cx, struct flat_table table, struct value *value) {
     struct flat_vector dims = flat_vector(table, TENSOR_SHAPE, sizeof(int32_t));
     if (dims.count > FR_MAX_RANK)
