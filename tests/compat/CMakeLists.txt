@@ -22,3 +22,11 @@ foreach(program compat_concurrency compat_unloading)
   add_test(NAME ${program}_full COMMAND ${program} --full)
   set_tests_properties(${program}_full PROPERTIES LABELS slow)
 endforeach()
+
+# It replaces malloc, as the sanitizers do.
+if(NOT FERRULE_SANITIZE)
+  add_executable(compat_failures failures.c client.c)
+  target_link_libraries(compat_failures PRIVATE test_support tensorflowlite_c)
+  add_test(NAME compat_failures COMMAND compat_failures)
+  set_tests_properties(compat_failures PROPERTIES LABELS quick)
+endif()

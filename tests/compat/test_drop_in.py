@@ -1,5 +1,6 @@
 """The drop-in library beside the real one, which the pymicro-wakeword wheel bundles."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.paths import BUILD, ROOT
+from tests.support.paths import BUILD, ROOT, SHARED
 
 LIBRARY = BUILD / "libtensorflowlite_c.so"
 VOICES = ("en-us", "en-us+f3")
@@ -53,6 +54,20 @@ def test_the_real_library_behaves_as_the_tests_expect(real_library):
     assert re.search(r"Library version [\d.]+\n", printed)
 
 
+@pytest.mark.slow
+def test_published_models_are_described_as_by_the_real_library(real_library):
+    if not (models := sorted((SHARED / "models/tflite").glob("*.tflite"))):
+        pytest.skip(f"there are no models in {SHARED}")
+    script = Path(__file__).with_name("describe_models.py")
+    expected, actual = (
+        json.loads(output_of(sys.executable, script, library, *models))
+        for library in (real_library, LIBRARY)
+    )
+    for facts in expected.values():
+        facts["allocation"] = 0  # the real library lacks MediaPipe's operators
+    assert actual == expected
+
+
 def speech(words, voice):
     """Mono samples at 16 kHz, between two seconds of silence."""
     wave = output_of("espeak-ng", "-v", voice, "--stdout", words)
@@ -72,6 +87,11 @@ def scores(library, wake_word, audio):
     return np.array(printed.split(), float)
 
 
+def detections(series):
+    """The seconds in which the score is high; there are 100 scores in each."""
+    return set(np.flatnonzero(series > 0.9) // 100)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("wake_word", WAKE_WORDS)
 def test_pymicro_wakeword_scores_audio_as_with_its_own_library(wake_word, real_library):
@@ -84,4 +104,6 @@ def test_pymicro_wakeword_scores_audio_as_with_its_own_library(wake_word, real_l
     actual = scores(LIBRARY, wake_word, audio)
     assert expected.max() > 0.9
     assert np.median(expected) < 0.01
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=0.02)
+    # On this audio, LiteRT's own three sets of kernels round their way to scores 0.04 apart.
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=0.04)
+    assert detections(actual) == detections(expected)
