@@ -12,6 +12,7 @@ static const struct {
 } lowerings[] = {
     {&op_conv, lower_chain},
     {&op_conv, lower_depthwise},
+    {&op_conv, lower_winograd},
     {&op_conv, lower_conv},
     {&op_matmul, lower_matmul},
     {&op_conv_transpose, lower_conv_transpose},

@@ -133,6 +133,24 @@ struct depthwise_row {
     ptrdiff_t output_step;
 };
 
+enum { MAX_WINOGRAD_SIZE = 4 };
+
+/* A tile's products, `step` floats from position to position, on their way to `height` by `width`
+ * pixels of the output. */
+struct winograd_output {
+    const float *products; /* scratch in whole vectors, from `first_column` on */
+    size_t step;
+    size_t first_column;
+    size_t columns;
+    size_t height;
+    size_t width;
+    const struct epilogue *epilogue;
+    const float *residual; /* or NULL */
+    float *output;
+    size_t y_step;
+    size_t x_step;
+};
+
 /* ---- The table ------------------------------------------------------------------------------- */
 
 typedef void decode_function(const struct encoding *encoding, const void *source, float *numbers,
@@ -168,6 +186,12 @@ typedef void resample_function(const float *row, const struct pixel_sample *samp
 typedef void product_function(const struct product_block *block);
 typedef void depthwise_function(const struct depthwise_row *row);
 
+/* For tiles of size 2 or 4. The first takes (size + 2)^2 pixels to as many rows of scratch, `step`
+ * floats apart, which it writes in whole vectors. */
+typedef void winograd_input_function(int size, const float *const *pixels, size_t channels,
+                                     float *target, size_t step);
+typedef void winograd_output_function(int size, const struct winograd_output *tile);
+
 /* Turns int8 values into an integer product's operands: int16, or uint8 that are 128 higher. */
 typedef void stage_function(const int8_t *source, void *staged, size_t count);
 
@@ -198,6 +222,8 @@ struct isa {
     row_sum_function *sum_rows;
     depthwise_function *depthwise_float;
     depthwise_function *depthwise_int8;
+    winograd_input_function *winograd_input;
+    winograd_output_function *winograd_output;
 };
 
 extern const struct isa isa_portable;

@@ -117,11 +117,12 @@ INLINE void compute_strip(const struct depthwise_row *row, struct strip strip, p
     }
 }
 
-/* Gives the first pixel that is left over. */
+/* Gives the first pixel that is left over. The last strip may overlap the one before. */
 INLINE ptrdiff_t compute_strips(const struct depthwise_row *row, enum element element, int taps,
                                 int stride) {
     ptrdiff_t x = row->begin;
-    for (ptrdiff_t left = 0; (left = row->end - x) >= 3;) {
+    while (x < row->end && row->end - row->begin >= 3) {
+        const ptrdiff_t left = row->end - x;
         if (left >= 11 || left == 8) {
             compute_strip(row, (struct strip){element, taps, stride, 8}, x);
             x += 8;
@@ -132,8 +133,8 @@ INLINE ptrdiff_t compute_strips(const struct depthwise_row *row, enum element el
             compute_strip(row, (struct strip){element, taps, stride, 4}, x);
             x += 4;
         } else {
-            compute_strip(row, (struct strip){element, taps, stride, 3}, x);
-            x += 3;
+            compute_strip(row, (struct strip){element, taps, stride, 3}, row->end - 3);
+            x = row->end;
         }
     }
     return x;

@@ -25,4 +25,6 @@ const struct isa PER_DOT_ISA(isa) = {
     .sum_rows = PER_DOT_ISA(sum_rows),
     .depthwise_float = PER_ISA(depthwise_float),
     .depthwise_int8 = PER_ISA(depthwise_int8),
+    .winograd_input = PER_ISA(winograd_input),
+    .winograd_output = PER_ISA(winograd_output),
 };

@@ -38,6 +38,8 @@ product_function PER_ISA(product_float);
 product_function PER_ISA(product_thin);
 depthwise_function PER_ISA(depthwise_float);
 depthwise_function PER_ISA(depthwise_int8);
+winograd_input_function PER_ISA(winograd_input);
+winograd_output_function PER_ISA(winograd_output);
 product_function PER_DOT_ISA(product_integer);
 stage_function PER_DOT_ISA(stage);
 row_sum_function PER_DOT_ISA(sum_rows);

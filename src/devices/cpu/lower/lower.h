@@ -24,6 +24,7 @@ lower_function lower_reduce;
 lower_function lower_resize;
 lower_function lower_softmax;
 lower_function lower_unary;
+lower_function lower_winograd;
 
 /* Gives the step a kernel and a copy of its parameters. */
 fr_status use_kernel(const struct lowering *lowering, struct step *step,

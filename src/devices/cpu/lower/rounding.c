@@ -17,54 +17,69 @@ struct rounding {
     const struct rounded_input *plan;
 };
 
-static float extreme(const struct isa *isa, enum fold_kind kind, const float *x, size_t count) {
-    float result = 0;
-    isa->fold(&(struct fold){kind, ELEMENT_FLOAT, x, 1, count, 1, 1, 0, &result});
-    return result;
+/* Several short blocks go together; a long one is taken in parts. */
+enum { PART = 8 * CHUNK, GROUP = 64 };
+
+static void find_ranges(const struct rounding *rounding, size_t block, size_t blocks,
+                        struct input_range *ranges) {
+    const size_t length = rounding->plan->block_elements;
+    const float *x = (const float *)rounding->call->nodes->inputs[0]->data + block * length;
+    float lowest[GROUP];
+    float highest[GROUP];
+    float part[2][GROUP];
+    for (size_t first = 0; first < length || first == 0; first += PART) {
+        struct fold fold = {
+            FOLD_MIN, ELEMENT_FLOAT, x + first, 1,      MIN(length - first, (size_t)PART),
+            1,        blocks,        length,    part[0]};
+        rounding->isa->fold(&fold);
+        fold.kind = FOLD_MAX;
+        fold.result = part[1];
+        rounding->isa->fold(&fold);
+        for (size_t i = 0; i < blocks; i++) {
+            lowest[i] = MIN(part[0][i], first ? lowest[i] : 0);
+            highest[i] = MAX(part[1][i], first ? highest[i] : 0);
+        }
+        if (first && team_stopped(rounding->call->team))
+            break;
+    }
+    for (size_t i = 0; i < blocks; i++)
+        ranges[i] = input_range(rounding->kind, lowest[i], highest[i]);
 }
 
-static void round_block(const struct rounding *rounding, size_t block) {
-    enum { PART = 8 * CHUNK };
-    const struct isa *isa = rounding->isa;
+static void round_block(const struct rounding *rounding, size_t block, struct input_range range) {
     const struct rounded_input *plan = rounding->plan;
-    struct team *team = rounding->call->team;
-    const float *x = rounding->call->nodes->inputs[0]->data;
-    char *scratch = rounding->call->scratch;
-    const size_t begin = block * plan->block_elements;
-    const size_t end = begin + plan->block_elements;
-
-    float lowest = 0;
-    float highest = 0;
-    for (size_t first = begin; first < end && (first == begin || !team_stopped(team)); first += PART) {
-        size_t count = MIN(end - first, (size_t)PART);
-        float part_lowest = extreme(isa, FOLD_MIN, x + first, count);
-        float part_highest = extreme(isa, FOLD_MAX, x + first, count);
-        lowest = MIN(part_lowest, lowest);
-        highest = MAX(part_highest, highest);
-    }
-    const struct input_range range = input_range(rounding->kind, lowest, highest);
-    ((struct input_range *)(scratch + plan->ranges_offset))[block] = range;
-
     const struct encoding encoding = {ELEMENT_INT8, 1, range.scale, 1 / range.scale,
                                       range.zero_point};
-    char *values = scratch + plan->values_offset;
+    const float *x = rounding->call->nodes->inputs[0]->data;
+    char *values = (char *)rounding->call->scratch + plan->values_offset;
+    const size_t begin = block * plan->block_elements;
+    const size_t end = begin + plan->block_elements;
     int8_t part[PART];
-    for (size_t first = begin; first < end && (first == begin || !team_stopped(team)); first += PART) {
-        size_t count = MIN(end - first, (size_t)PART);
-        isa->encode(&encoding, x + first, plan->as_floats ? part : (int8_t *)values + first, count);
+    for (size_t first = begin; first < end; first += PART) {
+        const size_t count = MIN(end - first, (size_t)PART);
+        int8_t *rounded = plan->as_floats ? part : (int8_t *)values + first;
+        rounding->isa->encode(&encoding, x + first, rounded, count);
         if (plan->as_floats)
-            isa->decode(&encoding, part, (float *)values + first, count);
+            rounding->isa->decode(&encoding, part, (float *)values + first, count);
+        if (first > begin && team_stopped(rounding->call->team))
+            break;
     }
 }
 
 static void round_blocks(const void *argument, size_t begin, size_t end, size_t lane) {
     (void)lane;
-    for (size_t block = begin; block < end; block++)
-        round_block(argument, block);
+    const struct rounding *rounding = argument;
+    char *scratch = rounding->call->scratch;
+    struct input_range *ranges = (struct input_range *)(scratch + rounding->plan->ranges_offset);
+    for (size_t block = begin; block < end; block++) {
+        if ((block - begin) % GROUP == 0)
+            find_ranges(rounding, block, MIN(end - block, (size_t)GROUP), ranges + block);
+        round_block(rounding, block, ranges[block]);
+    }
 }
 
 void round_input(const struct kernel_call *call, const struct isa *isa,
                  enum input_rounding rounding, const struct rounded_input *plan) {
-    parallel_for(call->team, plan->blocks, grain_for_vectors(plan->block_elements + 100),
+    parallel_for(call->team, plan->blocks, grain_for_vectors(plan->block_elements / 2 + 40),
                  round_blocks, &(struct rounding){call, isa, rounding, plan});
 }

@@ -11,6 +11,7 @@ enum {
     LEAST_PIECE_WORK = 8 << 10,
     MOST_PIECE_WORK = 2 << 20,
     PIECES_PER_THREAD = 4,
+    LEAST_BUSY_ROWS = 4, /* fewer take as long, waiting for the weights */
 };
 
 struct geometry line_of_pixels(size_t images, size_t pixels, size_t channels, size_t columns) {
@@ -76,7 +77,8 @@ static void choose_pieces(const struct panels *panels, struct tiling *tiling, si
     size_t tiles = divide_up(pixels, tile_pixels);
 
     /* Threads divide what is larger, so that each reads only its part of that. */
-    const size_t sheet_work = size_multiply(pixels, pixel_work + 8 * panel_count);
+    const size_t sheet_work =
+        size_multiply(MAX(pixels, (size_t)LEAST_BUSY_ROWS), pixel_work + 8 * panel_count);
     size_t wanted = threads > 1 ? divide_up(threads * PIECES_PER_THREAD, sheets) : 1;
     wanted = MAX(MIN(wanted, sheet_work / LEAST_PIECE_WORK), (size_t)1);
     if (panels->group_bytes < size_multiply(pixels, pixel_bytes + layout->columns) * 2 ||
