@@ -132,7 +132,7 @@ struct value *emit_concat(struct emitter *e, struct values parts, int32_t axis,
 struct value *emit_dimension(struct emitter *e, struct value *x, int32_t axis) {
     const fr_shape *shape = &x->tensor.shape;
     int32_t place = axis < 0 ? axis + shape->rank : axis;
-    if (value_is_constant(x) && place >= 0 && place < shape->rank)
+    if (x->tensor.data && place >= 0 && place < shape->rank)
         return emit_integers(e, INTEGERS((int32_t)shape->dims[place]));
     struct value *dims = emit(e, &op_shape, NULL, VALUES(x), emit_value(e, FR_INT32));
     struct slice_attributes one = {.end_mask = axis == -1};

@@ -225,7 +225,7 @@ def test_diagonal_recurrent_weights(model, random):
 
 
 def test_suppression_takes_a_box_without_area_once(model):
-    """As TensorFlow does. LiteRT takes it until the output is full."""
+    """As TensorFlow does. LiteRT takes it twice."""
     graph = model.graph()
     limits = [graph.constant(3, "int32"), *(graph.constant(x, "float32") for x in (0.5, 0))]
     graph.outputs = [graph.tensor([3], "int32"), graph.tensor([], "int32")]
