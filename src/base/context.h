@@ -34,7 +34,7 @@ static inline struct context context_enter(struct heap *heap, fr_error *error) {
 }
 
 static inline void context_leave(const struct context *cx) {
-    float_mode_swap(cx->host_float_mode);
+    float_mode_set(cx->host_float_mode);
 }
 
 /* Goes back to the library's mode after a context_leave around a call into the host. */

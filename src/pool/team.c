@@ -41,9 +41,17 @@ void pool_join(struct pool *pool, struct team *team, size_t width) {
     team->width = MIN(width, pool->threads);
     team->board = NULL;
     team->short_handed = false;
-    team->epoch = pool_lock(pool);
-    pool->schedule.teams++;
-    for (size_t i = 0; team->width > 1 && !team->board && i < pool->board_count; i++) {
+    team->is_counted = false;
+    team->epoch = process_epoch(&pool->process);
+}
+
+/* Put off until there is a loop to share, so that a tiny run takes no lock for it. */
+static void count_team(struct team *team) {
+    struct pool *pool = team->pool;
+    team->is_counted = pool_lock(pool) == team->epoch;
+    pool->schedule.teams += team->is_counted;
+    for (size_t i = 0; team->is_counted && team->width > 1 && !team->board && i < pool->board_count;
+         i++) {
         if (!pool->boards[i].taken) {
             team->board = &pool->boards[i];
             team->board->taken = true;
@@ -55,6 +63,8 @@ void pool_join(struct pool *pool, struct team *team, size_t width) {
 
 void pool_leave(struct team *team) {
     struct pool *pool = team->pool;
+    if (!team->is_counted)
+        return;
     if (pool_lock(pool) == team->epoch) {
         pool->schedule.teams--;
         if (team->board) {
@@ -164,6 +174,8 @@ static void summon_helpers(struct team *team, size_t wanted) {
 
 void parallel_for(struct team *team, size_t count, size_t grain, range_function *function,
                   const void *argument) {
+    if (count > grain && team->pool && !team->is_counted)
+        count_team(team);
     struct board *board = team->board;
     if (!board || count <= grain || (!seekers(team->pool) && !can_summon(team))) {
         for (size_t begin = 0; begin < count && !team_stopped(team); begin += grain)

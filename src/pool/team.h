@@ -13,6 +13,7 @@ struct team {
     size_t width;        /* every lane is below this; 0 counts as 1 */
     int64_t deadline;    /* on os_now's clock, or 0 */
     unsigned epoch;      /* of the process in which it joined the pool */
+    bool is_counted;     /* among the pool's busy threads */
     bool short_handed;   /* a worker that it wanted could not be started */
     atomic_int stop;     /* FR_OK, or why the run is to stop */
 };

@@ -144,8 +144,12 @@ fr_status frame_bind_output(struct context *cx, struct frame *frame, size_t inde
 /* Points an input at the host's buffer, or at its own, which it first fills if need be. */
 static fr_status feed_from_port(struct context *cx, struct frame *frame, size_t index) {
     struct port *port = &frame->inputs[index];
+    if (!port->is_bound && port->is_filled) {
+        frame_feed(frame, index, &port->shape, port->own.data);
+        return FR_OK;
+    }
     struct tensor tensor = input_value(frame, index)->tensor;
-    if (!port->is_bound && !port->is_filled)
+    if (!port->is_bound)
         TRY(at_input(cx, check_shape_for(cx, &tensor, &port->shape), frame, index));
     tensor.shape = port->shape;
     if (usable_in_place(port, &tensor)) {

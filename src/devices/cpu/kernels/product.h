@@ -222,19 +222,21 @@ INLINE void compute_panel(const struct product_block *block, size_t begin, size_
 
 /* Each of these is a function of its own, so that registers are given out for it alone. */
 static __attribute__((noinline)) void full_panel(const struct product_block *block, size_t begin,
-                                                 size_t end, struct tile tile, const char *panel) {
-    tile.vectors = PANEL_VECTORS;
-    compute_panel(block, begin, end, tile, panel);
+                                                 size_t end, size_t column, size_t last_lanes,
+                                                 const char *panel) {
+    compute_panel(block, begin, end, (struct tile){0, PANEL_VECTORS, 0, column, last_lanes, 0},
+                  panel);
 }
 
 static __attribute__((noinline)) void narrow_panel(const struct product_block *block, size_t begin,
-                                                   size_t end, struct tile tile,
+                                                   size_t end, size_t column, size_t columns,
                                                    const char *panel) {
     UNROLLED
     for (int vectors = 1; vectors < PANEL_VECTORS; vectors++)
-        if (tile.vectors == vectors)
+        if (divide_up(columns, LANES) == (size_t)vectors)
             compute_panel(block, begin, end,
-                          (struct tile){0, vectors, 0, tile.column, tile.last_lanes, 0}, panel);
+                          (struct tile){0, vectors, 0, column, (columns - 1) % LANES + 1, 0},
+                          panel);
 }
 
 static __attribute__((noinline)) void wide_panels(const struct product_block *block, size_t row,
@@ -256,11 +258,10 @@ INLINE void compute_block(const struct product_block *block) {
         }
         for (; column < block->end_column; column += PANEL_COLUMNS) {
             const size_t columns = MIN(block->end_column - column, (size_t)PANEL_COLUMNS);
-            const struct tile tile = {.vectors = (int)divide_up(columns, LANES),
-                                      .column = column,
-                                      .last_lanes = (columns - 1) % LANES + 1};
-            (tile.vectors == PANEL_VECTORS ? full_panel : narrow_panel)(block, begin, end, tile,
-                                                                        panel);
+            if (columns > PANEL_COLUMNS - LANES)
+                full_panel(block, begin, end, column, columns - (PANEL_COLUMNS - LANES), panel);
+            else
+                narrow_panel(block, begin, end, column, columns, panel);
             panel += block->panel_bytes;
         }
     }

@@ -21,10 +21,12 @@ void PER_DOT_ISA(product_integer)(const struct product_block *block) {
 void PER_DOT_ISA(stage)(const int8_t *source, void *staged, size_t count) {
     enum { OPERAND_BYTES = STEP_BYTES / DOT_DEPTH };
     if (count < WEIGHT_BYTES) {
-        int8_t padded[WEIGHT_BYTES] = {0};
-        memcpy(padded, source, count);
-        const vi operands = dot_stage(padded);
-        memcpy(staged, &operands, count * OPERAND_BYTES);
+        for (size_t i = 0; i < count; i++) {
+            if (OPERAND_BYTES == 1)
+                ((uint8_t *)staged)[i] = (uint8_t)(source[i] + 128);
+            else
+                ((int16_t *)staged)[i] = (int16_t)source[i];
+        }
         return;
     }
     const size_t last = count - WEIGHT_BYTES;

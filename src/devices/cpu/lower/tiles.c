@@ -246,8 +246,38 @@ static void run_pieces(const void *argument, size_t begin, size_t end, size_t la
                   scratch);
 }
 
+/* A small vector times a matrix takes less time than listing a tile does. */
+static void run_one_row(const struct panels *panels, const struct tiling *tiling,
+                        const struct tile_operands *operands) {
+    static const size_t no_offset = 0;
+    char *staged = (char *)operands->scratch + tiling->staged_offset;
+    if (tiling->is_staged)
+        stage_elements(panels, operands->input, staged, panels->layout.run_length);
+    panels->multiply(&(struct product_block){
+        .input = tiling->is_staged ? staged : operands->input,
+        .rows = 1,
+        .row_offsets = &no_offset,
+        .run_count = 1,
+        .run_offsets = &no_offset,
+        .run_bytes = panels->run_bytes,
+        .pass_rows = 1,
+        .panels = panels->weights,
+        .panel_bytes = panels->panel_bytes,
+        .end_column = panels->layout.columns,
+        .epilogue = &panels->epilogue,
+        .output = operands->output,
+        .residual = operands->residual,
+        .output_origin = tiling->geometry.origin,
+        .output_offsets = &no_offset,
+    });
+}
+
 void run_tiles(struct team *team, const struct panels *panels, const struct tiling *tiling,
                const struct tile_operands *operands) {
+    if (tiling->is_one_row && !operands->ranges) {
+        run_one_row(panels, tiling, operands);
+        return;
+    }
     const struct work work = {panels, tiling, operands};
     for (size_t lane = 0; lane < MIN(team_width(team), tiling->pieces); lane++)
         forget_tiles((char *)operands->scratch + lane * tiling->lane_bytes);

@@ -54,7 +54,8 @@ struct tiling {
     size_t pieces;
     size_t pass_rows;
     bool prefetches;
-    bool is_staged; /* or else the kernel reads the input in place */
+    bool is_one_row; /* one piece, of one pixel, that reads the whole input as one run */
+    bool is_staged;  /* or else the kernel reads the input in place */
     struct staging down;
     struct staging along;
     struct operand_steps steps;
