@@ -51,6 +51,8 @@ struct pixel_sample {
 /* What happens to a sum on its way to the output, in this order. Arrays are by column. */
 struct epilogue {
     const void *start; /* the sum's first value: a float bias, or an int32 */
+    /* A zero operand changes a sum only from -0 to 0, so with this, skipping it changes no bit. */
+    bool unsigns_zeros;
 
     /* Integer sums alone. */
     const int32_t *column_terms; /* times the row's term, if the block has those */
@@ -107,6 +109,19 @@ struct product_block {
     const void *residual; /* laid out like the output, or NULL */
     size_t output_origin;
     const size_t *output_offsets;
+};
+
+/* A product of one row takes this many vectors of columns at once. */
+enum { WIDE_VECTORS = 8 };
+
+/* A float block's operands without the zeros, in scratch with slack. Each run is cut into
+ * stretches, and they lie [run][stretch][row]. */
+enum { SPARSE_STRETCH = 64 };
+struct sparse_rows {
+    float *values;
+    int32_t *places; /* of each value's weights, in bytes from those that start its stretch */
+    uint32_t *ends;  /* of each row's values in each stretch */
+    float *sums;     /* room for WIDE_VECTORS vectors a row */
 };
 
 /* Part of an output row of a depthwise convolution. Pixel x and tap t read input column
@@ -184,6 +199,13 @@ typedef void resample_function(const float *row, const struct pixel_sample *samp
                                size_t channels, float *result);
 
 typedef void product_function(const struct product_block *block);
+
+/* Fills `sparse`, unless a sample finds that more than `densest` of the operands are not zero. */
+typedef bool compact_function(const struct product_block *block, float densest,
+                              const struct sparse_rows *sparse);
+typedef void sparse_product_function(const struct product_block *block,
+                                     const struct sparse_rows *sparse);
+
 typedef void depthwise_function(const struct depthwise_row *row);
 
 /* For tiles of size 2 or 4. The first takes (size + 2)^2 pixels to as many rows of scratch, `step`
@@ -217,6 +239,8 @@ struct isa {
     resample_function *resample;
     product_function *product_float;
     product_function *product_thin; /* its weights are [column][run][element], unpadded */
+    compact_function *compact;
+    sparse_product_function *product_sparse; /* for finite weights */
     product_function *product_integer;
     stage_function *stage;
     row_sum_function *sum_rows;

@@ -12,7 +12,6 @@ enum {
     FULL_ROWS = 6,
     NARROW_ROWS = 8,
     FEW_ROWS = 4,
-    WIDE_VECTORS = 8,
     PREFETCH_SCALE = PANEL_VECTORS * WEIGHT_BYTES / STEP_BYTES / 8,
     MAX_SUMS = MAX(NARROW_ROWS * (PANEL_VECTORS - 1), FULL_ROWS *PANEL_VECTORS),
 };
@@ -31,6 +30,11 @@ struct tile {
     UNROLLED                                                        \
     for (int i = 0, m = 0, v = 0; i < (tile).rows * (tile).vectors; \
          i++, m = i / (tile).vectors, v = i % (tile).vectors)
+
+INLINE void prefetch(uintptr_t address) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the weights */
+    __builtin_prefetch((const void *)address, 0, 2);
+}
 
 INLINE vf column_vector(const void *array, struct tile tile, int v) {
     return vf_load((const float *)array + tile.column + (size_t)v * LANES);
@@ -123,6 +127,11 @@ INLINE void finish_tile(const struct product_block *block, struct tile tile,
         x[i] = INTEGER ? vf_from_integers((vi)sums[i]) * column_vector(epilogue->scales, tile, v)
                        : (vf)sums[i];
     }
+    if (!INTEGER && epilogue->unsigns_zeros) {
+        UNROLLED
+        for (int i = 0; i < tile.rows * tile.vectors; i++)
+            x[i] += 0;
+    }
     if (INTEGER && !block->row_scales) {
         store_int8(block, tile, x);
         return;
@@ -163,8 +172,7 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
         tile.ahead += block->run_bytes * PREFETCH_SCALE;
         do {
             if (!INTEGER && tile.vectors == PANEL_VECTORS && tile.rows > 1)
-                /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the weights */
-                __builtin_prefetch((const void *)(ahead + at * PREFETCH_SCALE), 0, 2);
+                prefetch(ahead + at * PREFETCH_SCALE);
             accumulator weights[WIDE_VECTORS];
             UNROLLED
             for (int v = 0; v < tile.vectors; v++)

@@ -12,8 +12,20 @@ INLINE accumulator multiply_add(accumulator total, const char *operand, accumula
     return vf_fma(vf_splat(*(const float *)operand), weights, total);
 }
 
-#include "devices/cpu/kernels/product.h"
+#include "devices/cpu/kernels/product_sparse.h"
 
 void PER_ISA(product_float)(const struct product_block *block) {
     compute_block(block);
+}
+
+bool PER_ISA(compact)(const struct product_block *block, float densest,
+                      const struct sparse_rows *sparse) {
+    if (sample_density(block) > densest)
+        return false;
+    compact_block(block, sparse);
+    return true;
+}
+
+void PER_ISA(product_sparse)(const struct product_block *block, const struct sparse_rows *sparse) {
+    compute_sparse_block(block, sparse);
 }

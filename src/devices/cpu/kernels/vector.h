@@ -7,6 +7,8 @@
  *   vf_sqrt(x), vf_nearest(x)       the latter gives integers, ties to even, for |x| < 2^31
  *   vf_load_first(p, count)         the other lanes are 0
  *   vf_store_first(p, x, count)
+ *   vf_store_nonzero(x, y, p, q)    x's lanes that are not 0 at p, the same lanes of y at q, and
+ *                                   gives their number; it may write whole vectors
  *   vi_load_int8(p), vi_load_int8_first(p, count)
  *   vi_store_int8_pair(p, q, x, y)  x at p and y at q; these two saturate
  *   vi_store_int8_first(p, x, count)
@@ -36,6 +38,8 @@ mix_function PER_ISA(mix);
 resample_function PER_ISA(resample);
 product_function PER_ISA(product_float);
 product_function PER_ISA(product_thin);
+compact_function PER_ISA(compact);
+sparse_product_function PER_ISA(product_sparse);
 depthwise_function PER_ISA(depthwise_float);
 depthwise_function PER_ISA(depthwise_int8);
 winograd_input_function PER_ISA(winograd_input);

@@ -185,6 +185,29 @@ static fr_status fold_zero_points(const struct lowering *lowering, const struct 
     return has_zero_points ? make_ones(lowering, panels) : FR_OK;
 }
 
+static bool all_finite(const struct tensor *weights) {
+    typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+    const float *data = weights->data;
+    const size_t count = tensor_count(weights);
+    four nothing = {0}; /* unless it meets an infinity or a NaN */
+    for (size_t i = 0; i < count; i += 16) {
+        const four *x = (const four *)(data + MIN(i, count - 16));
+        nothing += (x[0] * 0 + x[1] * 0) + (x[2] * 0 + x[3] * 0);
+    }
+    return nothing[0] + nothing[1] + nothing[2] + nothing[3] == 0;
+}
+
+/* Against a dense product, a sparse one costs a little more for each operand that it keeps, and
+ * pays for its partial sums and for compacting the operands. */
+static float densest_to_skip(const struct layer *layer, const struct panels *panels) {
+    const struct weight_layout *layout = &panels->layout;
+    const size_t wide = WIDE_VECTORS * panels->isa->lanes;
+    const size_t columns = layout->columns / wide * wide;
+    if (!columns || layout->run_length < SPARSE_STRETCH || !all_finite(layer->weights))
+        return 0;
+    return 0.76F - 2 * (float)panels->isa->lanes / (float)columns;
+}
+
 fr_status pack_layer(const struct lowering *lowering, const struct layer *layer,
                      const struct weight_layout *layout, struct panels *panels) {
     struct context *cx = lowering->cx;
@@ -205,6 +228,8 @@ fr_status pack_layer(const struct lowering *lowering, const struct layer *layer,
                layout->columns * sizeof(float));
     if (is_float) {
         panels->epilogue.start = bias;
+        panels->densest = densest_to_skip(layer, panels);
+        panels->epilogue.unsigns_zeros = panels->densest > 0;
         finish_epilogue(layer, NULL, 1, 0, &panels->epilogue);
         pack_floats(lowering->team, panels, layer->weights->data);
         return FR_OK;

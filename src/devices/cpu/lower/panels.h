@@ -23,7 +23,8 @@ struct panels {
     const struct isa *isa;
     enum arithmetic arithmetic;
     product_function *multiply;
-    bool is_thin; /* see `product_thin` */
+    bool is_thin;  /* see `product_thin` */
+    float densest; /* up to this share of operands that are not 0, skipping the rest pays */
     struct weight_layout layout;
     size_t operand_bytes; /* of one staged input element */
     size_t run_bytes;     /* of operands */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* A lane's scratch starts with the number of the tile that it holds. */
+/* Keys of held tiles, besides their numbers. */
 #define NO_TILE SIZE_MAX
 #define PASSING_TILE (SIZE_MAX - 1) /* one that is not used again */
 
@@ -188,11 +188,11 @@ static void run_tile(const struct work *work, const struct tile *tile, size_t ke
     const struct tiling *tiling = work->tiling;
     const struct geometry *geometry = &tiling->geometry;
     const struct tile_operands *operands = work->operands;
-    size_t *held = (size_t *)scratch;
-    const bool is_new = *held != key || key == PASSING_TILE;
-    if (*held == NO_TILE)
+    struct held_tile *held = (struct held_tile *)scratch;
+    const bool is_new = held->key != key || key == PASSING_TILE;
+    if (held->key == NO_TILE)
         list_offsets(work, scratch);
-    *held = key;
+    held->key = key;
     if (is_new && tiling->is_staged)
         stage_tile(work, tile, scratch + tiling->staged_offset);
 
@@ -228,7 +228,17 @@ static void run_tile(const struct work *work, const struct tile *tile, size_t ke
         list_ranges(work, tile, scratch);
     else if (is_new && panels->ones)
         panels->isa->sum_rows(&block, panels->ones, terms);
-    panels->multiply(&block);
+
+    const struct sparse_rows sparse = {
+        (float *)(scratch + tiling->values_offset), (int32_t *)(scratch + tiling->places_offset),
+        (uint32_t *)(scratch + tiling->ends_offset), (float *)(scratch + tiling->sums_offset)};
+    if (is_new)
+        held->is_sparse =
+            panels->densest > 0 && panels->isa->compact(&block, panels->densest, &sparse);
+    if (held->is_sparse)
+        panels->isa->product_sparse(&block, &sparse);
+    else
+        panels->multiply(&block);
 }
 
 static void run_piece(const struct work *work, size_t index, size_t column, char *scratch) {
@@ -300,5 +310,5 @@ void run_line(const struct panels *panels, const struct tiling *tiling,
 }
 
 void forget_tiles(void *scratch) {
-    *(size_t *)scratch = NO_TILE;
+    ((struct held_tile *)scratch)->key = NO_TILE;
 }

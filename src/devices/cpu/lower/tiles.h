@@ -41,6 +41,12 @@ struct operand_steps {
     size_t tap_along;
 };
 
+/* A lane's scratch starts with this. */
+struct held_tile {
+    size_t key;
+    bool is_sparse;
+};
+
 struct tiling {
     struct geometry geometry;
     size_t groups;
@@ -67,6 +73,10 @@ struct tiling {
     size_t terms_offset;
     size_t scales_offset;
     size_t staged_offset;
+    size_t values_offset; /* these four of a `struct sparse_rows` */
+    size_t places_offset;
+    size_t ends_offset;
+    size_t sums_offset;
     size_t lane_bytes;
 };
 

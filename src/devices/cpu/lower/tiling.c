@@ -92,8 +92,10 @@ static void choose_pieces(const struct panels *panels, struct tiling *tiling, si
     size_t blocks = wanted / (tiling->tiles_down * tiling->tiles_along);
     blocks = MAX(MAX(blocks, divide_up(tile_work, MOST_PIECE_WORK)), (size_t)1);
     size_t block_panels = divide_up(panel_count, blocks);
-    if (pixels < 4 && block_panels > 1)
-        block_panels = round_up(block_panels, 4); /* a lone row takes several panels at once */
+    /* A lone or sparse row takes several panels at once. */
+    if ((pixels < 4 && block_panels > 1) || panels->densest > 0)
+        block_panels =
+            round_up(block_panels, WIDE_VECTORS * panels->isa->lanes / panels->isa->panel_columns);
     tiling->block_columns = block_panels * panels->isa->panel_columns;
     tiling->blocks = divide_up(layout->columns, tiling->block_columns);
     tiling->pieces = sheets * tiling->tiles_down * tiling->tiles_along * tiling->blocks;
@@ -137,7 +139,7 @@ struct tiling plan_tiles(const struct panels *panels, const struct geometry *geo
 
     const size_t pixels = tiling.height * tiling.width;
     size_t *total = &tiling.lane_bytes;
-    lay_out(total, 1, sizeof(size_t)); /* the tile that it holds */
+    lay_out(total, 1, sizeof(struct held_tile));
     tiling.rows_offset = lay_out(total, pixels, sizeof(size_t));
     tiling.outputs_offset = lay_out(total, pixels, sizeof(size_t));
     tiling.runs_offset = lay_out(total, layout->runs_down * layout->runs_along, sizeof(size_t));
@@ -147,6 +149,16 @@ struct tiling plan_tiles(const struct panels *panels, const struct geometry *geo
         tiling.staged_offset = lay_out(total, size_multiply(tiling.down.size, tiling.along.size),
                                        tiling.group_channels * panels->operand_bytes);
         lay_out(total, 2, VECTOR_SLACK);
+    }
+    if (panels->densest > 0) {
+        const size_t runs = pixels * layout->runs_down * layout->runs_along;
+        const size_t operands = size_add(size_multiply(runs, layout->run_length), VECTOR_SLACK);
+        tiling.values_offset = lay_out(total, operands, sizeof(float));
+        tiling.places_offset = lay_out(total, operands, sizeof(int32_t));
+        tiling.ends_offset =
+            lay_out(total, runs * divide_up(layout->run_length, SPARSE_STRETCH), sizeof(uint32_t));
+        tiling.sums_offset =
+            lay_out(total, pixels * WIDE_VECTORS * panels->isa->lanes, sizeof(float));
     }
     return tiling;
 }

@@ -54,6 +54,19 @@ INLINE void vf_store_first(float *target, vf x, size_t count) {
         *target = rest[0];
 }
 
+INLINE size_t vf_store_nonzero(vf x, vi y, float *xs, int32_t *ys) {
+    /* For a mask of four lanes, the lanes that it keeps, four bits each. */
+    static const uint16_t lanes[16] = {0x0, 0x0,  0x1,  0x10,  0x2,  0x20,  0x21,  0x210,
+                                       0x3, 0x30, 0x31, 0x310, 0x32, 0x320, 0x321, 0x3210};
+    const unsigned keeps = (unsigned)_mm256_movemask_ps((vf)(x != 0));
+    const uint32_t high = (lanes[keeps >> 4] + 0x4444U) << 4 * __builtin_popcount(keeps & 15);
+    const __m256i order =
+        (__m256i)((lanes[keeps & 15] | high) >> (vu){0, 4, 8, 12, 16, 20, 24, 28});
+    vf_store(xs, _mm256_permutevar8x32_ps(x, order));
+    vf_store(ys, _mm256_permutevar8x32_ps((vf)y, order));
+    return (size_t)__builtin_popcount(keeps);
+}
+
 INLINE vi vi_load_int8(const int8_t *source) {
     return (vi)_mm256_cvtepi8_epi32(_mm_loadu_si64(source));
 }

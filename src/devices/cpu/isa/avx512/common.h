@@ -47,6 +47,13 @@ INLINE vi dot_operands(const char *source) {
     return vi_splat_bytes(source);
 }
 
+INLINE size_t vf_store_nonzero(vf x, vi y, float *xs, int32_t *ys) {
+    const __mmask16 keeps = _mm512_cmp_ps_mask(x, vf_splat(0), _CMP_NEQ_UQ);
+    vf_store(xs, _mm512_maskz_compress_ps(keeps, x));
+    vf_store(ys, _mm512_maskz_compress_ps(keeps, (vf)y));
+    return (size_t)__builtin_popcount(keeps);
+}
+
 INLINE vi vi_load_int8(const int8_t *source) {
     return (vi)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)source));
 }

@@ -50,6 +50,17 @@ INLINE void vf_store_first(float *target, vf x, size_t count) {
         target[i] = x[i];
 }
 
+INLINE size_t vf_store_nonzero(vf x, vi y, float *xs, int32_t *ys) {
+    const vi keeps = x != 0;
+    size_t kept = 0;
+    for (int i = 0; i < LANES; i++) {
+        xs[kept] = x[i];
+        ys[kept] = y[i];
+        kept += (size_t)-keeps[i];
+    }
+    return kept;
+}
+
 INLINE vi vi_load_int8(const int8_t *source) {
     return (vi){source[0], source[1], source[2], source[3]};
 }
