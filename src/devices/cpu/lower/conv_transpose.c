@@ -1,12 +1,13 @@
 /* A transposed convolution is an ordinary one for each phase of its stride. The outputs of phase r
  * take the taps r, r + stride, and so on, from neighbouring inputs in reverse. */
-#include "devices/cpu/lower/tiles.h"
+#include "devices/cpu/lower/dense.h"
 
 enum { MAX_PHASES = 64 };
 
 struct parameters {
     size_t count;
     struct panels *phases;
+    enum input_rounding rounding;
 };
 
 static size_t phase_taps(int64_t taps, int64_t stride, size_t phase) {
@@ -43,6 +44,7 @@ static bool plan_phase(const struct kernel_call *call, size_t phase, struct tili
     geometry.x_step = (size_t)x.stride * columns;
     if (geometry.y.output <= 0 || geometry.x.output <= 0)
         return false;
+    geometry.range_pixels = (size_t)(geometry.y.output * geometry.x.output);
     *tiling = plan_tiles(&parameters->phases[phase], &geometry, team_width(call->team));
     return true;
 }
@@ -54,15 +56,23 @@ static size_t prepare(const struct kernel_call *call) {
     for (size_t phase = 0; phase < parameters->count; phase++)
         if (plan_phase(call, phase, &tiling))
             lane_bytes = MAX(lane_bytes, tiling.lane_bytes);
-    return size_multiply(lane_bytes, team_width(call->team));
+    size_t scratch_bytes = size_multiply(lane_bytes, team_width(call->team));
+    const struct tensor *input = call->nodes->inputs[0];
+    if (parameters->phases->arithmetic == ARITHMETIC_HYBRID)
+        *(struct rounded_input *)call->plan =
+            plan_rounding(input, (size_t)input->shape.dims[0], false, &scratch_bytes);
+    return scratch_bytes;
 }
 
 static fr_status run(struct context *cx, const struct kernel_call *call) {
     (void)cx;
     const struct parameters *parameters = call->parameters;
-    const struct tile_operands operands = {.input = call->nodes->inputs[0]->data,
-                                           .output = call->nodes->outputs[0]->data,
-                                           .scratch = call->scratch};
+    struct tile_operands operands = {.input = call->nodes->inputs[0]->data,
+                                     .output = call->nodes->outputs[0]->data,
+                                     .scratch = call->scratch};
+    if (parameters->phases->arithmetic == ARITHMETIC_HYBRID)
+        use_rounded_input(call, parameters->phases->isa, parameters->rounding, call->plan,
+                          &operands);
     struct tiling tiling;
     for (size_t phase = 0; phase < parameters->count; phase++)
         if (plan_phase(call, phase, &tiling))
@@ -70,9 +80,10 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel kernels[] = {
-    [ARITHMETIC_FLOAT] = {"conv_transpose.float", 0, prepare, run, false},
-    [ARITHMETIC_INT8] = {"conv_transpose.int8", 0, prepare, run, false},
+static const struct kernel kernels[ARITHMETIC_COUNT] = {
+    {"conv_transpose.float", 0, prepare, run, false},
+    {"conv_transpose.int8", 0, prepare, run, false},
+    {"conv_transpose.hybrid", sizeof(struct rounded_input), prepare, run, false},
 };
 
 static struct weight_layout phase_layout(const int64_t *dims, const int32_t *strides,
@@ -103,11 +114,12 @@ fr_status lower_conv_transpose(const struct lowering *lowering, struct step *ste
     struct layer layer;
     if (window->rank != 2 || !window_is_ordinary(window) ||
         !layer_of(node, attributes->input_rounding, attributes->clamp, 0, &layer) ||
-        layer.arithmetic == ARITHMETIC_HYBRID || layer.weights->shape.rank != 4)
+        layer.weights->shape.rank != 4)
         return FR_OK;
     const int64_t *dims = layer.weights->shape.dims;
     struct parameters parameters = {.count =
-                                        (size_t)window->strides[0] * (size_t)window->strides[1]};
+                                        (size_t)window->strides[0] * (size_t)window->strides[1],
+                                    .rounding = layer.rounding};
     for (int axis = 0; axis < 2; axis++)
         if (window->dilations[axis] != 1 || dims[axis + 1] < window->strides[axis] ||
             parameters.count > MAX_PHASES)

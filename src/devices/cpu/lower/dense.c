@@ -24,6 +24,14 @@ size_t prepare_dense(const struct kernel_call *call, const struct geometry *geom
     return scratch_bytes;
 }
 
+void use_rounded_input(const struct kernel_call *call, const struct isa *isa,
+                       enum input_rounding rounding, const struct rounded_input *plan,
+                       struct tile_operands *operands) {
+    round_input(call, isa, rounding, plan);
+    operands->input = (char *)call->scratch + plan->values_offset;
+    operands->ranges = (struct input_range *)((char *)call->scratch + plan->ranges_offset);
+}
+
 const void *dense_residual(const struct kernel_call *call) {
     const struct residual_place place =
         ((const struct dense_parameters *)call->parameters)->residual;
@@ -40,12 +48,9 @@ fr_status run_dense(struct context *cx, const struct kernel_call *call) {
         .output = call->nodes[call->node_count - 1].outputs[0]->data,
         .scratch = call->scratch,
     };
-    if (parameters->panels.arithmetic == ARITHMETIC_HYBRID) {
-        round_input(call, parameters->panels.isa, parameters->rounding, &plan->rounded);
-        operands.input = (char *)call->scratch + plan->rounded.values_offset;
-        operands.ranges =
-            (struct input_range *)((char *)call->scratch + plan->rounded.ranges_offset);
-    }
+    if (parameters->panels.arithmetic == ARITHMETIC_HYBRID)
+        use_rounded_input(call, parameters->panels.isa, parameters->rounding, &plan->rounded,
+                          &operands);
     run_tiles(call->team, &parameters->panels, &plan->tiling, &operands);
     return FR_OK;
 }

@@ -24,6 +24,11 @@ fr_status use_dense_kernel(const struct lowering *lowering, struct step *step,
 size_t prepare_dense(const struct kernel_call *call, const struct geometry *geometry,
                      size_t ranges);
 
+/* Rounds a hybrid layer's input, and points the operands at the result. */
+void use_rounded_input(const struct kernel_call *call, const struct isa *isa,
+                       enum input_rounding rounding, const struct rounded_input *plan,
+                       struct tile_operands *operands);
+
 /* Or NULL. */
 const void *dense_residual(const struct kernel_call *call);
 
