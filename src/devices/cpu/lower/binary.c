@@ -74,7 +74,7 @@ static const float *read_operand(const struct kernel_call *call, int index, size
     const struct operand_plan *operand = &((const struct plan *)call->plan)->operands[index];
     const char *data = call->nodes->inputs[index]->data;
     if (operand->step && (rows == 1 || operand->row_step == length)) {
-        spread->first = SIZE_MAX;
+        spread->rows = 0;
         return read_floats(isa, encoding, data, first, rows * length, spread->numbers);
     }
     if (spread->first == first && spread->rows >= rows && spread->length == length)
@@ -108,7 +108,7 @@ static void compute_chunks(const void *argument, size_t begin, size_t end, size_
     struct spread spreads[2];
     float chunk[CHUNK];
     for (int i = 0; i < 2; i++)
-        spreads[i].first = SIZE_MAX;
+        spreads[i].first = spreads[i].rows = spreads[i].length = 0;
 
     for (size_t index = begin; index < end; index++) {
         size_t sheet = index / plan->sheet_chunks;

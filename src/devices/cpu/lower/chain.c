@@ -331,10 +331,9 @@ static const struct kernel kernels[] = {
     [ARITHMETIC_INT8] = {"chain.int8", sizeof(struct plan), prepare, run, false},
 };
 
-/* Whether the node is a convolution of `x` with weights of the same type, so not a hybrid one. */
-static bool convolves(const struct node *node, const struct value *x) {
-    return node && node->op == &op_conv && node->inputs[0] == x &&
-           node->inputs[1]->tensor.type == x->tensor.type;
+/* With weights of the input's type, so not a hybrid one. */
+static bool is_plain_convolution(const struct node *node) {
+    return node->op == &op_conv && node->inputs[1]->tensor.type == node->inputs[0]->tensor.type;
 }
 
 static bool is_pointwise(const struct node *node) {
@@ -368,12 +367,14 @@ static fr_status add_link(const struct lowering *lowering, lower_function *lower
 static const struct node *next_convolution(const struct lowering *lowering,
                                            const struct step *step) {
     const struct node *next = sole_reader(lowering, step);
-    return convolves(next, step->nodes[step->node_count - 1]->outputs[0]) ? next : NULL;
+    if (!next || !is_plain_convolution(next))
+        return NULL;
+    return next->inputs[0]->producer == step->nodes[step->node_count - 1] ? next : NULL;
 }
 
 fr_status lower_chain(const struct lowering *lowering, struct step *step) {
     const struct node *node = step->nodes[0];
-    if (!convolves(node, node->inputs[0]))
+    if (!is_plain_convolution(node))
         return FR_OK;
     const bool is_float = node->inputs[0]->tensor.type == FR_FLOAT32;
     struct chain chain = {.element_bytes = is_float ? sizeof(float) : 1};

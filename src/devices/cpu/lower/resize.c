@@ -92,7 +92,7 @@ static void repeat_rows(const void *argument, size_t begin, size_t end, size_t l
     const size_t size = fr_type_size(input->type);
     const size_t pixel_bytes = (size_t)dims[3] * size;
     const size_t row_bytes = plan->output_row * size;
-    const char *previous = NULL;
+    int64_t previous = -1;
     for (size_t row = begin; row < end; row++) {
         const int64_t height = input->shape.dims[1];
         const int64_t y =
@@ -100,11 +100,11 @@ static void repeat_rows(const void *argument, size_t begin, size_t end, size_t l
             resize_sample(call->nodes->attributes, height, dims[1], (int64_t)row % dims[1]).low;
         const char *source = (const char *)input->data + (size_t)y * plan->input_row * size;
         char *target = (char *)call->nodes->outputs[0]->data + row * row_bytes;
-        if (source == previous)
+        if (y == previous)
             memcpy(target, target - row_bytes, row_bytes);
-        for (size_t x = 0; source != previous && x < (size_t)dims[2]; x++)
+        for (size_t x = 0; y != previous && x < (size_t)dims[2]; x++)
             memcpy(target + x * pixel_bytes, source + samples[x].low * size, pixel_bytes);
-        previous = source;
+        previous = y;
     }
 }
 
