@@ -64,12 +64,12 @@ static inline fr_status leave(const struct context *cx, fr_status status) {
     return status;
 }
 
-#define REQUIRE(error, argument)                                           \
-    do {                                                                   \
-        if (!(argument)) {                                                 \
+#define REQUIRE(error, argument)                                             \
+    do {                                                                     \
+        if (!(argument)) {                                                   \
             record_error(error, FR_ERROR_ARGUMENT, "%s is NULL", #argument); \
-            return FR_ERROR_ARGUMENT;                                      \
-        }                                                                  \
+            return FR_ERROR_ARGUMENT;                                        \
+        }                                                                    \
     } while (0)
 
 /* Copies an options struct that starts with its size, and may be older or newer than ours. */

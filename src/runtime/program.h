@@ -15,7 +15,7 @@ enum action {
 struct task {
     struct step step;
     enum action action;
-    bool writes_output;    /* of the graph */
+    bool writes_output;     /* of the graph */
     bool sizes_own_outputs; /* their shapes are known only once it has run */
     const fr_custom_operator *custom;
     size_t first_node;    /* among the nodes of the routine's tasks */

@@ -1,4 +1,5 @@
-/* Decides when each task runs, cuts the tasks into segments, and finds how long each value lives. */
+/* Decides when each task runs, cuts the tasks into segments, and finds how long each value lives.
+ */
 #include "base/heap.h"
 #include "base/sizes.h"
 #include "ops/control.h"
@@ -38,9 +39,9 @@ static void choose_action(const struct routine *routine, struct task *task,
         task->writes_output |= routine->values[node->outputs[i]->index].storage == STORAGE_OUTPUT;
     if (!node->op->compute) {
         task->action = ACTION_CONTROL;
-        task->sizes_own_outputs = node->op != &op_assign_variable &&
-                                  !(node->op == &op_read_variable &&
-                                    shape_known(&node->outputs[0]->tensor.shape));
+        task->sizes_own_outputs =
+            node->op != &op_assign_variable &&
+            !(node->op == &op_read_variable && shape_known(&node->outputs[0]->tensor.shape));
     } else if (task->writes_output || task->step.node_count > 1) {
         task->action = ACTION_KERNEL;
     } else if (!(node->op->flags & OP_SIDE_EFFECTS) && has_early_inputs(&task->step, notes)) {

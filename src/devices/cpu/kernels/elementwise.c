@@ -5,8 +5,7 @@ INLINE vf apply_unary(enum unary_kind kind, struct unary_attributes attributes, 
     switch (kind) {
     case UNARY_CLAMP: return vf_clamp(x, (struct clamp){attributes.alpha, attributes.beta});
     case UNARY_LEAKY_RELU: return vf_select(x < 0, x * attributes.alpha, x);
-    case UNARY_ELU:
-        return vf_select(x < 0, vf_expm1(vf_min(vf_splat(0), x)) * attributes.alpha, x);
+    case UNARY_ELU: return vf_select(x < 0, vf_expm1(vf_min(vf_splat(0), x)) * attributes.alpha, x);
     case UNARY_HARD_SWISH:
         return x * vf_clamp(vf_fma(x, vf_splat(1.F / 6), vf_splat(0.5F)), (struct clamp){0, 1});
     case UNARY_SIGMOID: return vf_sigmoid(x);
@@ -29,9 +28,9 @@ bool PER_ISA(unary)(const struct unary_attributes *attributes, const float *x, f
     UNROLLED
     for (unsigned kind = 0; kind <= UNARY_NEG; kind++) {
         if (copy.kind == kind) {
-            FOR_EACH_VECTOR(count, vf_store_some(result + at,
-                                                 apply_unary(kind, copy, vf_load_some(x + at, some)),
-                                                 some));
+            FOR_EACH_VECTOR(
+                count, vf_store_some(result + at,
+                                     apply_unary(kind, copy, vf_load_some(x + at, some)), some));
             return true;
         }
     }

@@ -23,7 +23,9 @@ void PER_ISA(decode)(const struct encoding *encoding, const void *source, float 
 
 /* For uint8, it gives the int8 values that have the same bits. */
 INLINE vi quantize(enum element element, struct encoding encoding, vf numbers) {
-    const int32_t lowest = element == ELEMENT_INT16 ? INT16_MIN : element == ELEMENT_INT8 ? INT8_MIN : 0;
+    const int32_t lowest = element == ELEMENT_INT16  ? INT16_MIN
+                           : element == ELEMENT_INT8 ? INT8_MIN
+                                                     : 0;
     const int32_t highest = lowest + (element == ELEMENT_INT16 ? UINT16_MAX : UINT8_MAX);
     const struct clamp range = {(float)(lowest - encoding.zero_point),
                                 (float)(highest - encoding.zero_point)};
@@ -38,9 +40,10 @@ INLINE void encode_bytes(enum element element, struct encoding encoding, const f
     for (; count >= pair; count -= pair, numbers += pair, target += pair)
         vi_store_int8_pair(target, target + LANES, quantize(element, encoding, vf_load(numbers)),
                            quantize(element, encoding, vf_load(numbers + LANES)));
-    FOR_EACH_VECTOR(count, vi_store_int8_some(
-                               target + at,
-                               quantize(element, encoding, vf_load_some(numbers + at, some)), some));
+    FOR_EACH_VECTOR(
+        count,
+        vi_store_int8_some(target + at,
+                           quantize(element, encoding, vf_load_some(numbers + at, some)), some));
 }
 
 static void encode_int16(struct encoding encoding, const float *numbers, int16_t *target,

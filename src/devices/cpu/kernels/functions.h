@@ -68,13 +68,15 @@ INLINE vf vf_gelu(vf x) {
     static const float terms[] = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F,
                                   0.254829592F};
     const vf t = 1 / vf_fma(vf_abs(x), vf_splat(0.3275911F * (float)M_SQRT1_2), vf_splat(1));
-    const vf tail = polynomial(t, terms, COUNT_OF(terms)) * t * 0.5F * vf_exp_bounded(x * x * -0.5F);
+    const vf tail =
+        polynomial(t, terms, COUNT_OF(terms)) * t * 0.5F * vf_exp_bounded(x * x * -0.5F);
     return x * vf_select(x < 0, tail, 1 - tail);
 }
 
 INLINE vf vf_gelu_tanh(vf x) {
     const float twice_root = (float)(2 * M_2_SQRTPI * M_SQRT1_2);
-    return x * vf_sigmoid(x * vf_fma(x * x, vf_splat(0.044715F * twice_root), vf_splat(twice_root)));
+    return x *
+           vf_sigmoid(x * vf_fma(x * x, vf_splat(0.044715F * twice_root), vf_splat(twice_root)));
 }
 
 /* x = 2^exponent * m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)). */
