@@ -263,7 +263,8 @@ typedef struct fr_custom_operator {
      * have their types, the shapes that the file states, and no data. NULL keeps those shapes. */
     bool (*shape)(const fr_custom_call *call, fr_error *error);
     bool (*run)(const fr_custom_call *call, fr_error *error);
-    /* Called for each slot that is not NULL when its request goes away. May be NULL. */
+    /* Called for each slot that is not NULL when its request goes away, or at the end of its
+     * fr_compiled_model_run. May be NULL. */
     void (*free_state)(void *user_data, void *state);
     /* Like `shape`, but for fr_request_prepare, where only constant inputs have data. It gives the
      * rank FR_DYNAMIC to an output whose shape depends on other data. NULL: all of them do. */
