@@ -168,11 +168,10 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
     do {
         size_t at = *run;
         const size_t end = at + block->run_bytes;
-        const uintptr_t ahead = tile.ahead - at * PREFETCH_SCALE;
-        tile.ahead += block->run_bytes * PREFETCH_SCALE;
+        tile.ahead -= at * PREFETCH_SCALE;
         do {
             if (!INTEGER && tile.vectors == PANEL_VECTORS && tile.rows > 1)
-                prefetch(ahead + at * PREFETCH_SCALE);
+                prefetch(tile.ahead + at * PREFETCH_SCALE);
             accumulator weights[WIDE_VECTORS];
             UNROLLED
             for (int v = 0; v < tile.vectors; v++)
@@ -183,6 +182,7 @@ INLINE void compute_tile(const struct product_block *block, struct tile tile, co
             panel += (size_t)MIN(tile.vectors, PANEL_VECTORS) * WEIGHT_BYTES;
             at += STEP_BYTES;
         } while (at != end);
+        tile.ahead += end * PREFETCH_SCALE;
     } while (++run != runs_end);
 
     if (tile.last_lanes == LANES) {
