@@ -71,7 +71,7 @@ static TfLiteStatus resize_tensor(TfLiteContext *context, TfLiteTensor *tensor,
 
 static bool reserve_tensors(struct kernel *kernel, size_t more) {
     size_t needed = kernel->context.tensors_size + more;
-    if (needed <= kernel->capacity)
+    if (kernel->context.tensors && needed <= kernel->capacity)
         return true;
     TfLiteTensor *tensors = reallocarray(kernel->context.tensors, needed, sizeof *tensors);
     if (tensors) {
