@@ -29,8 +29,9 @@ INLINE vi quantize(enum element element, struct encoding encoding, vf numbers) {
     const int32_t highest = lowest + (element == ELEMENT_INT16 ? UINT16_MAX : UINT8_MAX);
     const struct clamp range = {(float)(lowest - encoding.zero_point),
                                 (float)(highest - encoding.zero_point)};
-    const vi steps = vi_add(vf_nearest(vf_clamp(numbers * encoding.inverse_scale, range)),
-                            vi_splat(encoding.zero_point));
+    const vf scaled = vf_clamp(numbers * encoding.inverse_scale, range);
+    const vi is_number = scaled >= range.low; /* NaN becomes the zero point */
+    const vi steps = vi_add(vf_nearest(scaled) & is_number, vi_splat(encoding.zero_point));
     return element == ELEMENT_UINT8 ? (vi)((vu)steps << 24) >> 24 : steps;
 }
 
