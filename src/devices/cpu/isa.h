@@ -22,7 +22,8 @@ struct encoding {
     int32_t zero_point;
 };
 
-enum fold_kind { FOLD_SUM, FOLD_MAX, FOLD_MIN };
+/* The plain extremes pass over NaN. The last two kinds are for floats alone. */
+enum fold_kind { FOLD_SUM, FOLD_MAX, FOLD_MIN, FOLD_MAX_OR_NAN, FOLD_MIN_OR_NAN };
 
 /* For each of `repeats`, folds `count` rows of `length` stored values into one row of floats.
  * Strides count elements. */

@@ -3,12 +3,17 @@
 
 enum { GROUP = 4 }; /* vectors at once, to hide the latency */
 
+INLINE bool is_max(enum fold_kind kind) {
+    return kind == FOLD_MAX || kind == FOLD_MAX_OR_NAN;
+}
+
 INLINE vf identity(enum fold_kind kind) {
-    return vf_splat(kind == FOLD_SUM ? 0 : kind == FOLD_MAX ? -INFINITY : INFINITY);
+    return vf_splat(kind == FOLD_SUM ? 0 : is_max(kind) ? -INFINITY : INFINITY);
 }
 
 INLINE vf combine(enum fold_kind kind, vf total, vf x) {
-    return kind == FOLD_SUM ? total + x : kind == FOLD_MAX ? vf_max(x, total) : vf_min(x, total);
+    total = kind == FOLD_SUM ? total + x : is_max(kind) ? vf_max(x, total) : vf_min(x, total);
+    return kind < FOLD_MAX_OR_NAN ? total : vf_select(x <= INFINITY, total, x);
 }
 
 /* Gives the lanes from `count` on a value that changes nothing. */
@@ -80,9 +85,11 @@ INLINE void fold_as(enum fold_kind kind, enum element element, const struct fold
 void PER_ISA(fold)(const struct fold *fold) {
     const struct fold copy = *fold;
     UNROLLED
-    for (unsigned kind = FOLD_SUM; kind <= FOLD_MIN; kind++) {
+    for (unsigned kind = FOLD_SUM; kind <= FOLD_MIN_OR_NAN; kind++) {
         if (copy.kind == kind && copy.element == ELEMENT_FLOAT)
             fold_as(kind, ELEMENT_FLOAT, &copy);
+        if (kind > FOLD_MIN)
+            continue;
         if (copy.kind == kind && copy.element == ELEMENT_INT8)
             fold_as(kind, ELEMENT_INT8, &copy);
         if (copy.kind == kind && copy.element == ELEMENT_INT16)

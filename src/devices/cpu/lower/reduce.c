@@ -43,12 +43,8 @@ static void fold_blocks(const void *argument, size_t begin, size_t end, size_t l
     const struct axis_fold *axis = blocks->fold;
     const struct float_parameters *parameters = blocks->call->parameters;
     const struct encoding *input = &parameters->inputs[0];
-    const struct binary_attributes join = {axis->kind == FOLD_SUM   ? BINARY_ADD
-                                           : axis->kind == FOLD_MAX ? BINARY_MAX
-                                                                    : BINARY_MIN,
-                                           NO_CLAMP};
-    float totals[BLOCK];
-    float part[BLOCK];
+    float totals[2 * BLOCK];
+    float *part = totals + BLOCK;
     for (size_t block = begin; block < end; block++) {
         size_t outer = block / blocks->inner_blocks * blocks->outer_step;
         size_t inner = block % blocks->inner_blocks * BLOCK;
@@ -66,7 +62,8 @@ static void fold_blocks(const void *argument, size_t begin, size_t end, size_t l
             fold.result = done ? part : totals;
             parameters->isa->fold(&fold);
             if (done) {
-                parameters->isa->binary(&join, totals, part, totals, length);
+                parameters->isa->fold(&(struct fold){axis->kind, ELEMENT_FLOAT, totals, length, 2,
+                                                     BLOCK, 1, 0, totals});
                 if (team_stopped(blocks->call->team))
                     return;
             }
@@ -96,6 +93,8 @@ static size_t prepare(const struct kernel_call *call) {
                              .outer = 1,
                              .count = 1,
                              .inner = 1};
+    if (fold.kind != FOLD_SUM && call->nodes->inputs[0]->type == FR_FLOAT32)
+        fold.kind = fold.kind == FOLD_MAX ? FOLD_MAX_OR_NAN : FOLD_MIN_OR_NAN;
     for (int i = 0; i < shape->rank; i++) {
         size_t size = (size_t)shape->dims[i];
         if (axes & (1U << i))
