@@ -18,7 +18,8 @@ struct team {
     atomic_int stop;     /* FR_OK, or why the run is to stop */
 };
 
-/* No two calls that overlap in time get the same `lane`, so it can choose scratch memory. */
+/* No two calls that overlap in time get the same `lane`, so it can choose scratch memory. It is
+ * also below the number of pieces. */
 typedef void range_function(const void *argument, size_t begin, size_t end, size_t lane);
 
 /* Calls `function` on each piece of `grain` items out of `count`, and returns when all calls have.

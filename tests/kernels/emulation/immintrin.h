@@ -1,0 +1,79 @@
+/* Stands in for the compiler's header, so that the AVX-512 kernels run on AVX2. SIMDe has most of
+ * the intrinsics; the rest are here. Masked loads and stores touch only their lanes. */
+#ifndef FR_TESTS_KERNELS_EMULATION_IMMINTRIN_H
+#define FR_TESTS_KERNELS_EMULATION_IMMINTRIN_H
+
+#pragma GCC system_header
+#include_next <immintrin.h>
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512/add.h>
+#include <simde/x86/avx512/cvt.h>
+#include <simde/x86/avx512/cvts.h>
+#include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/fmadd.h>
+#include <simde/x86/avx512/madd.h>
+#include <simde/x86/avx512/max.h>
+#include <simde/x86/avx512/min.h>
+#include <simde/x86/avx512/sqrt.h>
+#include <string.h>
+
+static inline void copy_lanes(void *target, const void *source, unsigned mask, size_t size) {
+    for (; mask; mask &= mask - 1) {
+        size_t offset = (size_t)__builtin_ctz(mask) * size;
+        memcpy((char *)target + offset, (const char *)source + offset, size);
+    }
+}
+
+static inline __m512 emulated_maskz_loadu_ps(__mmask16 mask, const void *source) {
+    __m512 x = {0};
+    copy_lanes(&x, source, mask, sizeof(float));
+    return x;
+}
+
+static inline __m128i emulated_maskz_loadu_epi8(__mmask16 mask, const void *source) {
+    __m128i x = {0};
+    copy_lanes(&x, source, mask, 1);
+    return x;
+}
+
+static inline void emulated_mask_storeu_ps(void *target, __mmask16 mask, __m512 x) {
+    copy_lanes(target, &x, mask, sizeof(float));
+}
+
+static inline void emulated_mask_storeu_epi8(void *target, __mmask16 mask, __m128i x) {
+    copy_lanes(target, &x, mask, 1);
+}
+
+static inline __m512i emulated_cvtepi8_epi32(__m128i x) {
+    simde__m512i_private result;
+    result.m256i[0] = _mm256_cvtepi8_epi32(x);
+    result.m256i[1] = _mm256_cvtepi8_epi32(_mm_unpackhi_epi64(x, x));
+    return simde__m512i_from_private(result);
+}
+
+static inline __m512i emulated_cvtps_epi32(__m512 x) {
+    const simde__m512_private halves = simde__m512_to_private(x);
+    simde__m512i_private result;
+    result.m256i[0] = _mm256_cvtps_epi32(halves.m256[0]);
+    result.m256i[1] = _mm256_cvtps_epi32(halves.m256[1]);
+    return simde__m512i_from_private(result);
+}
+
+/* Without AVX-512 such vectors are passed on the stack, where GCC 12 misplaces one that comes
+ * straight from a load of an unaligned type. Behind a call, that type is lost. */
+__attribute__((noinline, unused)) static vf load_behind_call(const void *source) {
+    return vf_load(source);
+}
+#define vf_load load_behind_call
+
+#undef _mm512_madd_epi16 /* SIMDe 0.7.4 gives this alias too many arguments */
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+#define _mm512_maskz_loadu_ps emulated_maskz_loadu_ps
+#define _mm_maskz_loadu_epi8 emulated_maskz_loadu_epi8
+#define _mm512_mask_storeu_ps emulated_mask_storeu_ps
+#define _mm_mask_storeu_epi8 emulated_mask_storeu_epi8
+#define _mm512_cvtepi8_epi32 emulated_cvtepi8_epi32
+#define _mm512_cvtps_epi32 emulated_cvtps_epi32
+
+#endif

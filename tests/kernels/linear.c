@@ -1,0 +1,332 @@
+/* Convolutions and matrix products, and what is fused into them. */
+#include "ops/linear.h"
+#include "tests.h"
+#include "trial.h"
+
+enum arithmetic { FLOAT, INT8, HYBRID, INT8_WITH_ZERO_POINTS, ARITHMETIC_COUNT };
+
+/* In multiplications. */
+static int64_t work_allowed(const struct trial *trial) {
+    return trial->is_large ? (int64_t)rounds(3000000, 40000000) : 150000;
+}
+
+static enum arithmetic arithmetic_of(const struct trial *trial) {
+    return (enum arithmetic)(trial->number % ARITHMETIC_COUNT);
+}
+
+static fr_type type_for(enum arithmetic arithmetic) {
+    return arithmetic == FLOAT || arithmetic == HYBRID ? FR_FLOAT32 : FR_INT8;
+}
+
+static enum input_rounding rounding_for(struct trial *trial, enum arithmetic arithmetic) {
+    if (arithmetic != HYBRID)
+        return ROUND_INPUT_NONE;
+    return one_in(trial, 2) ? ROUND_INPUT_SYMMETRIC : ROUND_INPUT_ASYMMETRIC;
+}
+
+/* Their size keeps random sums near 1. */
+static struct value *add_weights(struct trial *trial, enum arithmetic arithmetic,
+                                 const fr_shape *shape, int axis) {
+    const int64_t depth = shape_product(shape, 0, shape->rank) / shape->dims[axis];
+    const float range = 2 / sqrtf((float)depth);
+    struct value *weights =
+        add_constant(trial, arithmetic == FLOAT ? FR_FLOAT32 : FR_INT8, shape, range);
+    if (arithmetic == FLOAT)
+        return weights;
+    const bool has_zero_points = arithmetic == INT8_WITH_ZERO_POINTS;
+    const int64_t count = one_in(trial, 4) == has_zero_points ? shape->dims[axis] : 1;
+    const struct scales arrays = quantize(trial, weights, count, axis);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t zero_points[] = {INT8_MIN, INT8_MAX, between(trial, -20, 20),
+                                       between(trial, INT8_MIN, INT8_MAX)};
+        arrays.scales[i] = uniform(trial, 0.2F, 1) * range / INT8_MAX;
+        arrays.zero_points[i] = has_zero_points ? (int32_t)PICK(trial, zero_points) : 0;
+    }
+    return weights;
+}
+
+/* The most that a sum can reach is `depth` products of extremes. An output's range is sometimes
+ * that wide, so that such sums are seen whole, and sometimes so narrow that they overflow it. */
+static struct value *add_layer(struct trial *trial, const struct op *op, const void *attributes,
+                               enum arithmetic arithmetic, struct value *input,
+                               const fr_shape *weight_shape, int axis) {
+    const fr_type type = type_for(arithmetic);
+    const fr_shape columns = {1, {weight_shape->dims[axis]}};
+    const int64_t depth = shape_product(weight_shape, 0, weight_shape->rank) / columns.dims[0];
+    const float most = 4 * sqrtf((float)depth);
+    struct value *weights = add_weights(trial, arithmetic, weight_shape, axis);
+    struct value *bias = NULL;
+    if (!one_in(trial, 4))
+        bias = type == FR_FLOAT32 ? add_constant(trial, type, &columns, 1)
+                                  : add_constant(trial, FR_INT32, &columns, 20000);
+    const float ranges[] = {2, 2, 4, 4, most, most, most, 1e-8F};
+    trial->absolute += 1e-6 * most;
+    trial->relative = 2e-6;
+    return add_node(trial, op, attributes, INPUTS(input, weights, bias),
+                    add_result(trial, type, PICK(trial, ranges)));
+}
+
+static struct value *add_leak(struct trial *trial, struct value *x) {
+    struct value *result = add_result(trial, FR_FLOAT32, 0);
+    if (one_in(trial, 3)) {
+        const struct unary_attributes leaky = {UNARY_LEAKY_RELU, uniform(trial, -1.5F, 1.5F), 0};
+        return add_node(trial, &op_unary, &leaky, INPUTS(x), result);
+    }
+    const int64_t channels = x->tensor.shape.dims[x->tensor.shape.rank - 1];
+    const fr_shape shapes[] = {{0}, {1, {channels}}, {2, {1, channels}}};
+    struct value *slopes = add_constant(trial, FR_FLOAT32, &PICK(trial, shapes), 1.5F);
+    return add_node(trial, &op_binary, &(struct binary_attributes){BINARY_PRELU, NO_CLAMP},
+                    INPUTS(x, slopes), result);
+}
+
+static void add_followers(struct trial *trial, enum arithmetic arithmetic, struct value *x) {
+    const fr_type type = type_for(arithmetic);
+    const fr_shape shape = x->tensor.shape;
+    const size_t followers = trial->number / ARITHMETIC_COUNT % 5;
+    if (followers == 1 || followers == 2) {
+        struct value *other = add_input(trial, type, &shape, 2);
+        const struct binary_attributes add = {BINARY_ADD, any_clamp(trial)};
+        struct value *const *operands = one_in(trial, 2) ? INPUTS(x, other) : INPUTS(other, x);
+        x = add_node(trial, &op_binary, &add, operands, add_result(trial, type, 4));
+        trial->steps = 1;
+    }
+    if (type == FR_FLOAT32 && (followers == 2 || followers == 3))
+        add_leak(trial, x);
+}
+
+struct convolution {
+    struct conv_attributes attributes;
+    fr_shape weights;
+    fr_shape input;
+};
+
+/* Half are the square windows that real models have. */
+static struct convolution any_window(struct trial *trial, int rank) {
+    struct convolution conv = {
+        .attributes = {.window = {rank, one_in(trial, 2) ? PADDING_SAME : PADDING_EXPLICIT},
+                       .groups = 1,
+                       .input_rounding = rounding_for(trial, arithmetic_of(trial)),
+                       .clamp = any_clamp(trial)},
+        .weights = {rank + 2}};
+    struct window *window = &conv.attributes.window;
+    static const int64_t usual_taps[] = {1, 3, 3, 3, 5};
+    const int64_t usual = one_in(trial, 2) ? PICK(trial, usual_taps) : 0;
+    const int32_t stride = one_in(trial, 3) ? 2 : 1;
+    const bool pads = window->padding == PADDING_EXPLICIT && !one_in(trial, 3);
+    for (int axis = 0; axis < rank; axis++) {
+        const int64_t taps = usual ? usual : between(trial, 1, rank == 1 ? 12 : 5);
+        conv.weights.dims[axis + 1] = taps;
+        window->strides[axis] = usual ? stride : (int32_t)between(trial, 1, 4);
+        window->dilations[axis] = one_in(trial, usual ? 8 : 3) ? (int32_t)between(trial, 2, 6) : 1;
+        window->pads_before[axis] = pads ? (int32_t)between(trial, 0, usual ? taps / 2 : 7) : 0;
+        window->pads_after[axis] = pads ? (int32_t)between(trial, 0, usual ? taps / 2 : 7) : 0;
+    }
+    return conv;
+}
+
+/* Sets the channels, and then an input that the work allows. */
+static void size_convolution(struct trial *trial, struct convolution *conv, int64_t channels,
+                             int64_t columns) {
+    const struct window *window = &conv->attributes.window;
+    const int rank = window->rank;
+    const int64_t groups = conv->attributes.groups;
+    conv->weights.dims[0] = columns * groups;
+    conv->weights.dims[rank + 1] = channels;
+    /* The reference works on blocks of 16 columns, and an output costs it more than a product. */
+    const int64_t pixel_work = (shape_product(&conv->weights, 1, rank + 2) + 8) * groups *
+                               MAX(columns, groups > 1 ? 4 : 8);
+    fr_shape *shape = &conv->input;
+    *shape = (fr_shape){rank + 1, {one_in(trial, 3) ? between(trial, 2, 3) : 1}};
+    for (int axis = 1; axis <= rank; axis++)
+        shape->dims[axis] = trial->is_large ? between(trial, 1, axis == rank ? 900 : 90)
+                                            : awkward_size(trial, rank == 1 ? 100 : 30);
+    shrink(shape, MAX(work_allowed(trial) / pixel_work, 4));
+    for (int axis = 0; axis < rank; axis++) {
+        const int64_t span = (conv->weights.dims[axis + 1] - 1) * window->dilations[axis] + 1;
+        const int64_t least = span - window->pads_before[axis] - window->pads_after[axis];
+        int64_t size = shape->dims[axis + 1] * window->strides[axis];
+        size -= between(trial, 0, window->strides[axis] - 1);
+        shape->dims[axis + 1] = size + (window->padding == PADDING_SAME ? 0 : MAX(least - 1, 0));
+    }
+    shape->dims[shape->rank++] = channels * groups;
+}
+
+static struct value *add_convolution(struct trial *trial, const struct op *op,
+                                     const struct convolution *conv) {
+    const enum arithmetic arithmetic = arithmetic_of(trial);
+    struct value *input = add_input(trial, type_for(arithmetic), &conv->input, 1);
+    return add_layer(trial, op, &conv->attributes, arithmetic, input, &conv->weights, 0);
+}
+
+static void build_convolution(struct trial *trial) {
+    struct convolution conv = any_window(trial, one_in(trial, 5) ? 1 : 2);
+    conv.attributes.groups = one_in(trial, 6) ? (int32_t)between(trial, 2, 4) : 1;
+    const int64_t channels = awkward_size(trial, 72 / conv.attributes.groups);
+    size_convolution(trial, &conv, channels, awkward_size(trial, 150 / conv.attributes.groups));
+    add_followers(trial, arithmetic_of(trial), add_convolution(trial, &op_conv, &conv));
+}
+
+void convolutions(void) {
+    run_trials(build_convolution, 400,
+               "conv.float conv.int8 conv.hybrid conv.float+1 conv.float+2 conv.int8+1 "
+               "conv.hybrid+1 conv.hybrid+2");
+}
+
+static void build_depthwise(struct trial *trial) {
+    struct convolution conv = any_window(trial, one_in(trial, 5) ? 1 : 2);
+    conv.attributes.groups = 1 + (int32_t)awkward_size(trial, one_in(trial, 8) ? 300 : 70);
+    size_convolution(trial, &conv, 1, one_in(trial, 12) ? 2 : 1);
+    add_followers(trial, arithmetic_of(trial), add_convolution(trial, &op_conv, &conv));
+}
+
+void depthwise_convolutions(void) {
+    run_trials(build_depthwise, 300, "depthwise.float depthwise.int8 depthwise.hybrid");
+}
+
+static struct value *add_pointwise(struct trial *trial, enum arithmetic arithmetic, struct value *x,
+                                   int64_t columns) {
+    const int last = x->tensor.shape.rank - 1;
+    const struct conv_attributes attributes = {
+        .window = {last - 1, PADDING_SAME, {1, 1}, {1, 1}}, .groups = 1, .clamp = any_clamp(trial)};
+    fr_shape weights = {last + 1, {columns, 1, 1}};
+    weights.dims[last] = x->tensor.shape.dims[last];
+    return add_layer(trial, &op_conv, &attributes, arithmetic, x, &weights, 0);
+}
+
+/* A depthwise layer with a pointwise one before it, after it or both. None is hybrid, since
+ * rounding would magnify the error of the layer before. */
+static void build_chain(struct trial *trial) {
+    const enum arithmetic arithmetic =
+        arithmetic_of(trial) == HYBRID ? FLOAT : arithmetic_of(trial);
+    const fr_type type = type_for(arithmetic);
+    struct convolution conv = any_window(trial, one_in(trial, 8) ? 1 : 2);
+    const int64_t wide = 1 + awkward_size(trial, one_in(trial, 4) ? 400 : 70);
+    conv.attributes.groups = (int32_t)wide;
+    conv.attributes.input_rounding = ROUND_INPUT_NONE;
+    size_convolution(trial, &conv, 1, 1);
+
+    const bool expands = trial->number % 3 != 0;
+    if (expands)
+        conv.input.dims[conv.input.rank - 1] = awkward_size(trial, 20);
+    struct value *x = add_input(trial, type, &conv.input, 1);
+    if (expands)
+        x = add_pointwise(trial, arithmetic, x, wide);
+    if (expands && type == FR_FLOAT32 && one_in(trial, 3))
+        x = add_leak(trial, x);
+    x = add_layer(trial, &op_conv, &conv.attributes, arithmetic, x, &conv.weights, 0);
+    if (trial->number % 3 != 1)
+        add_followers(trial, arithmetic,
+                      add_pointwise(trial, arithmetic, x, awkward_size(trial, 36)));
+}
+
+void chains_of_convolutions(void) {
+    run_trials(build_chain, 160,
+               "chain.float+1 chain.float+2 chain.float+3 chain.int8+1 chain.int8+2 chain.int8+3");
+}
+
+static void build_transposed(struct trial *trial) {
+    struct convolution conv = any_window(trial, 2);
+    struct window *window = &conv.attributes.window;
+    const int64_t channels = awkward_size(trial, 40);
+    const int64_t columns = awkward_size(trial, 70);
+    conv.weights.dims[0] = columns;
+    conv.weights.dims[3] = channels;
+    conv.input = (fr_shape){3, {between(trial, 1, 2)}};
+    int64_t pixel_work = (channels + 8) * MAX(columns, 8);
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t *taps = &conv.weights.dims[axis + 1];
+        *taps = MAX(*taps, window->strides[axis]);
+        window->dilations[axis] = 1;
+        window->pads_before[axis] %= (int32_t)*taps;
+        window->pads_after[axis] %= (int32_t)*taps - window->pads_before[axis];
+        conv.input.dims[axis + 1] = awkward_size(trial, trial->is_large ? 90 : 12);
+        pixel_work *= *taps * window->strides[axis];
+    }
+    shrink(&conv.input, MAX(work_allowed(trial) / pixel_work, 4));
+    conv.input.dims[conv.input.rank++] = channels;
+    add_convolution(trial, &op_conv_transpose, &conv);
+    if (one_in(trial, 2))
+        return;
+
+    /* A stride lets several sizes of output convolve to one input, and a fourth operand picks. */
+    struct node *node = trial->graph->last;
+    struct value *sizes = add_constant(trial, FR_INT32, &(fr_shape){1, {4}}, 0);
+    int32_t *size = elements_of(trial, sizes);
+    for (int axis = 0; axis < 4; axis++)
+        size[axis] = (int32_t)node->outputs[0]->tensor.shape.dims[axis];
+    for (int axis = 0; axis < 2; axis++) {
+        const int32_t change = (int32_t)between(trial, 0, window->strides[axis] - 1);
+        size[axis + 1] += window->padding == PADDING_SAME ? -change : change;
+    }
+    if (node->input_count == 3) {
+        graph_remove_node(trial->graph, node);
+        add_node(trial, node->op, node->attributes,
+                 INPUTS(node->inputs[0], node->inputs[1], node->inputs[2], sizes),
+                 node->outputs[0]);
+    }
+}
+
+void transposed_convolutions(void) {
+    run_trials(build_transposed, 120, "conv_transpose.float conv_transpose.int8");
+}
+
+/* Rows, depth and columns. */
+static fr_shape product_sizes(struct trial *trial, int64_t batches) {
+    fr_shape sizes = {3};
+    sizes.dims[0] = one_in(trial, 3) ? 1 : awkward_size(trial, trial->is_large ? 900 : 40);
+    sizes.dims[1] = awkward_size(trial, trial->is_large ? 5000 : 150);
+    sizes.dims[2] = awkward_size(trial, trial->is_large ? 1100 : 300);
+    shrink(&sizes, work_allowed(trial) / batches / (sizes.dims[0] < 4 ? 4 : 1));
+    return sizes;
+}
+
+static void build_product_with_weights(struct trial *trial) {
+    const enum arithmetic arithmetic = arithmetic_of(trial);
+    struct matmul_attributes attributes = {.transpose_b = !one_in(trial, 3)};
+    attributes.input_rounding = rounding_for(trial, arithmetic);
+    attributes.clamp = any_clamp(trial);
+    const int64_t batches = one_in(trial, 4) ? between(trial, 2, 3) : 1;
+    const fr_shape sizes = product_sizes(trial, batches);
+    const fr_shape shape = {3, {batches, sizes.dims[0], sizes.dims[1]}};
+    fr_shape weights = {2, {sizes.dims[1], sizes.dims[1]}};
+    weights.dims[!attributes.transpose_b] = sizes.dims[2];
+    struct value *input = add_input(trial, type_for(arithmetic), &shape, 1);
+    add_followers(trial, arithmetic,
+                  add_layer(trial, &op_matmul, &attributes, arithmetic, input, &weights,
+                            !attributes.transpose_b));
+}
+
+void products_with_weights(void) {
+    run_trials(build_product_with_weights, 300,
+               "matmul.float matmul.int8 matmul.hybrid matmul.float+1 matmul.float+2 "
+               "matmul.int8+1 matmul.hybrid+1 matmul.hybrid+2");
+}
+
+static void build_product_of_inputs(struct trial *trial) {
+    struct matmul_attributes attributes = {.transpose_a = one_in(trial, 10)};
+    attributes.transpose_b = one_in(trial, 2);
+    attributes.clamp = any_clamp(trial);
+    fr_shape shapes[2] = {{4}, {4}};
+    int64_t batches = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t size = between(trial, 1, 3);
+        shapes[0].dims[axis] = one_in(trial, 8) ? 1 : size;
+        shapes[1].dims[axis] = one_in(trial, 3) ? 1 : size;
+        batches *= size;
+    }
+    const fr_shape sizes = product_sizes(trial, batches);
+    shapes[0].dims[2 + attributes.transpose_a] = sizes.dims[0];
+    shapes[0].dims[3 - attributes.transpose_a] = sizes.dims[1];
+    shapes[1].dims[2 + attributes.transpose_b] = sizes.dims[1];
+    shapes[1].dims[3 - attributes.transpose_b] = sizes.dims[2];
+    struct value *a = add_input(trial, FR_FLOAT32, &shapes[0], 1);
+    struct value *b = add_input(trial, FR_FLOAT32, &shapes[1], 2 / sqrtf((float)sizes.dims[1]));
+    struct value *bias =
+        one_in(trial, 2) ? add_input(trial, FR_FLOAT32, &(fr_shape){1, {sizes.dims[2]}}, 1) : NULL;
+    add_node(trial, &op_matmul, &attributes, INPUTS(a, b, bias), add_result(trial, FR_FLOAT32, 0));
+    trial->absolute = 1e-5;
+}
+
+void products_of_inputs(void) {
+    run_trials(build_product_of_inputs, 100, "matmul.float.unpacked");
+}
