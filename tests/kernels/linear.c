@@ -172,6 +172,30 @@ void convolutions(void) {
                "conv.hybrid+1 conv.hybrid+2");
 }
 
+/* Float and 3x3, with enough channels and pixels for Winograd's method to pay. */
+static void build_wide_convolution(struct trial *trial) {
+    struct conv_attributes attributes = {
+        .window = {2, PADDING_EXPLICIT, {1, 1}, {1, 1}}, .groups = 1, .clamp = any_clamp(trial)};
+    const int64_t channels = 15 + awkward_size(trial, 26);
+    const int64_t columns = 15 + awkward_size(trial, one_in(trial, 4) ? 120 : 26);
+    fr_shape shape = {3, {between(trial, 1, 2)}};
+    for (int axis = 0; axis < 2; axis++) {
+        attributes.window.pads_before[axis] = (int32_t)between(trial, 0, 2);
+        attributes.window.pads_after[axis] = (int32_t)between(trial, 0, 2);
+        shape.dims[axis + 1] = between(trial, 3, trial->is_large ? 60 : 18);
+    }
+    shrink(&shape, MAX(work_allowed(trial) / (channels * columns), 64));
+    shape.dims[shape.rank++] = channels;
+    struct value *input = add_input(trial, FR_FLOAT32, &shape, 1);
+    add_followers(trial, FLOAT,
+                  add_layer(trial, &op_conv, &attributes, FLOAT, input,
+                            &(fr_shape){4, {columns, 3, 3, channels}}, 0));
+}
+
+void wide_convolutions(void) {
+    run_trials(build_wide_convolution, 52, "conv.winograd conv.winograd+1 conv.winograd+2");
+}
+
 static void build_depthwise(struct trial *trial) {
     struct convolution conv = any_window(trial, one_in(trial, 5) ? 1 : 2);
     conv.attributes.groups = 1 + (int32_t)awkward_size(trial, one_in(trial, 8) ? 300 : 70);

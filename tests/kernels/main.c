@@ -8,6 +8,7 @@
 int main(int argc, char **argv) {
     static const struct child_test tests[] = {
         CHILD_TEST(convolutions),
+        CHILD_TEST(wide_convolutions),
         CHILD_TEST(depthwise_convolutions),
         CHILD_TEST(chains_of_convolutions),
         CHILD_TEST(transposed_convolutions),

@@ -2,6 +2,7 @@
 #define FR_TESTS_KERNELS_TESTS_H
 
 void convolutions(void);
+void wide_convolutions(void);
 void depthwise_convolutions(void);
 void chains_of_convolutions(void);
 void transposed_convolutions(void);
