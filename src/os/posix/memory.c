@@ -31,7 +31,7 @@ static void *allocate(void *user_data, size_t bytes, size_t alignment) {
     char *block = room + before;
     if (before)
         munmap(room, before);
-    size_t page = (size_t)getpagesize();
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t kept = (bytes + page - 1) / page * page;
     munmap(block + kept, HUGE_PAGE - before);
     madvise(block, kept, MADV_HUGEPAGE);
