@@ -1,5 +1,6 @@
 /* Comparing each instruction set with the reference. */
 #include "base/heap.h"
+#include "devices/cpu/isa.h"
 #include "ops/numbers.h"
 #include "os/memory.h"
 #include "pool/pool.h"
@@ -26,6 +27,36 @@ struct record {
 static char situation[TEXT_BYTES];
 static struct sigaction earlier_action;
 
+/* Two products have no step of their own, and are seen through a copy of the instruction set. */
+static const struct isa *watched;
+static atomic_bool ran_thin;
+static atomic_bool ran_sparse;
+static bool stays_dense;
+
+static void watch_thin(const struct product_block *block) {
+    ran_thin = true;
+    watched->product_thin(block);
+}
+
+static bool watch_compact(const struct product_block *block, float densest,
+                          const struct sparse_rows *sparse) {
+    if (stays_dense || !watched->compact(block, densest, sparse))
+        return false;
+    ran_sparse = true;
+    return true;
+}
+
+static struct isa watch(const struct isa *isa) {
+    struct isa copy = *isa;
+    copy.product_thin = watch_thin;
+    copy.compact = watch_compact;
+    watched = isa;
+    ran_thin = false;
+    ran_sparse = false;
+    stays_dense = false;
+    return copy;
+}
+
 static void report_crash(int number) {
     sigaction(number, &earlier_action, NULL);
     if (write(STDERR_FILENO, situation, strlen(situation)) < 0)
@@ -45,6 +76,11 @@ static void describe_value(const struct value *value) {
            shape_text(&value->tensor.shape).text);
 }
 
+static void note_kernel(struct record *record, const char *name, bool ran) {
+    if (ran && !strstr(record->kernels, name))
+        append(record->kernels, "%s", name);
+}
+
 static void note_steps(const struct trial *trial, const struct steps *steps,
                        struct record *record) {
     snprintf(situation, sizeof situation, "trial %zu on %s:\n", trial->number,
@@ -53,8 +89,7 @@ static void note_steps(const struct trial *trial, const struct steps *steps,
         char name[TEXT_BYTES] = "";
         append(name, step->node_count > 1 ? " %s+%zu " : " %s ", step->kernel->name,
                step->node_count - 1);
-        if (!strstr(record->kernels, name))
-            append(record->kernels, "%s", name);
+        note_kernel(record, name, true);
         for (size_t i = 0; i < step->node_count; i++) {
             const struct node *node = step->nodes[i];
             append(situation, "%s%s", name, node_type_name(node));
@@ -104,14 +139,18 @@ static void compare(const struct trial *trial, void *actual_data, void *expected
 static void check_isa(const struct trial *trial, void *expected, struct pool *pool,
                       struct record *record) {
     struct steps steps;
-    lower_trial(trial, &device_cpu, record->isa, &steps);
+    const struct isa isa = watch(record->isa);
+    lower_trial(trial, &device_cpu, &isa, &steps);
     note_steps(trial, &steps, record);
     const bool flips = trial->seed >> 63;
     struct team team = {0};
     struct guarded alone = run_steps(trial, &steps, &team, flips ? GUARD_BEFORE : GUARD_AFTER);
     compare(trial, alone.data, expected, record);
+    note_kernel(record, " thin ", ran_thin);
+    note_kernel(record, " sparse ", ran_sparse);
 
     team.width = 2 + (trial->seed >> 40) % 7;
+    stays_dense = team.width % 2 == 0; /* which must not change a bit either */
     if (team.width == POOL_THREADS)
         pool_join(pool, &team, POOL_THREADS);
     append(situation, " with %zu threads\n", team.width);

@@ -168,7 +168,7 @@ static void build_convolution(struct trial *trial) {
 
 void convolutions(void) {
     run_trials(build_convolution, 400,
-               "conv.float conv.int8 conv.hybrid conv.float+1 conv.float+2 conv.int8+1 "
+               "thin conv.float conv.int8 conv.hybrid conv.float+1 conv.float+2 conv.int8+1 "
                "conv.hybrid+1 conv.hybrid+2");
 }
 
@@ -291,7 +291,8 @@ static void build_transposed(struct trial *trial) {
 }
 
 void transposed_convolutions(void) {
-    run_trials(build_transposed, 120, "conv_transpose.float conv_transpose.int8");
+    run_trials(build_transposed, 120,
+               "conv_transpose.float conv_transpose.int8 conv_transpose.hybrid");
 }
 
 /* Rows, depth and columns. */
@@ -322,8 +323,37 @@ static void build_product_with_weights(struct trial *trial) {
 
 void products_with_weights(void) {
     run_trials(build_product_with_weights, 300,
-               "matmul.float matmul.int8 matmul.hybrid matmul.float+1 matmul.float+2 "
+               "thin matmul.float matmul.int8 matmul.hybrid matmul.float+1 matmul.float+2 "
                "matmul.int8+1 matmul.hybrid+1 matmul.hybrid+2");
+}
+
+/* Wide float layers after a ReLU, with densities on both sides of where skipping zeros pays. */
+static void build_product_of_many_zeros(struct trial *trial) {
+    const int64_t taps = one_in(trial, 4) ? 2 : 1;
+    const int32_t stride = one_in(trial, 4) ? 2 : 1;
+    const struct conv_attributes attributes = {
+        .window = {2, PADDING_SAME, {stride, stride}, {1, 1}},
+        .groups = one_in(trial, 8) ? 2 : 1,
+        .clamp = any_clamp(trial)};
+    const int64_t channels = 63 + awkward_size(trial, 140 / taps);
+    const int64_t columns = (127 + awkward_size(trial, 140)) * attributes.groups;
+    fr_shape shape = {3, {between(trial, 1, 2)}};
+    shape.dims[1] = between(trial, 1, 12);
+    shape.dims[2] = between(trial, 1, 12);
+    shrink(&shape, MAX(work_allowed(trial) / (taps * taps * channels * columns), 24));
+    shape.dims[shape.rank++] = channels * attributes.groups;
+    struct value *input = add_input(trial, FR_FLOAT32, &shape, 1);
+    float *numbers = elements_of(trial, input);
+    const float threshold = uniform(trial, -0.4F, 1.1F);
+    for (size_t i = 0, count = tensor_count(&input->tensor); i < count; i++)
+        numbers[i] = uniform(trial, -1, 1) > threshold ? numbers[i] : 0;
+    add_followers(trial, FLOAT,
+                  add_layer(trial, &op_conv, &attributes, FLOAT, input,
+                            &(fr_shape){4, {columns, taps, taps, channels}}, 0));
+}
+
+void products_of_many_zeros(void) {
+    run_trials(build_product_of_many_zeros, 52, "sparse");
 }
 
 static void build_product_of_inputs(struct trial *trial) {

@@ -7,6 +7,7 @@ void depthwise_convolutions(void);
 void chains_of_convolutions(void);
 void transposed_convolutions(void);
 void products_with_weights(void);
+void products_of_many_zeros(void);
 void products_of_inputs(void);
 void functions_of_all_floats(void);
 void functions_of_quantized_numbers(void);
