@@ -25,8 +25,8 @@ CTEST = ctest --output-on-failure --no-tests=ignore -j $(JOBS) --test-dir
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = $(configure) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo demo-model install test test-slow test-keras test-asan test-tsan fuzz bench \
-        lint format clean help with-tests test-packages
+.PHONY: all demo demo-model install test test-slow test-keras test-avx512 test-asan test-tsan fuzz \
+        bench lint format clean help with-tests test-packages
 .NOTPARALLEL:
 
 all: ## build the libraries and the tool
@@ -54,6 +54,9 @@ test-slow: with-tests $(VENV)/.has-slow ## run the slow tests
 
 test-keras: all $(VENV)/.has-slow ## of the slow tests, compare only the families of Keras models
 	$(PYTHON) -m pytest -m slow tests/peers/test_models.py -k keras_
+
+test-avx512: with-tests ## run the AVX-512 and VNNI code under Bochs; not part of CI
+	$(PYTHON) -m tests.kernels.under_bochs
 
 test-asan: $(VENV)/.has-test ## run the quick C tests and the tool's tests under ASan and UBSan
 	@$(call compile,$(BUILD)/asan,-DFERRULE_TESTS=ON -DFERRULE_SANITIZE=address$(,)undefined)
@@ -94,7 +97,7 @@ clean: ## remove the build folder
 	rm -rf $(BUILD)
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
 
 , := ,
 
