@@ -13,27 +13,49 @@ static void remove_gap(struct arena *arena, struct span *gap) {
     memmove(gap, gap + 1, after * sizeof *gap);
 }
 
+/* Offsets are only numbers until the layout is done, so what lies above a gap can move up. Two
+ * values that live at the same time stay apart, since the upper one moves if the lower does. */
+static void widen(struct arena *arena, struct span *gap, size_t bytes) {
+    const size_t end = gap->offset + gap->bytes;
+    const size_t added = bytes - gap->bytes;
+    if (end < arena->bytes) {
+        arena->widenings--;
+        for (size_t i = 0; i < arena->span_count; i++)
+            arena->spans[i].offset += arena->spans[i].offset >= end ? added : 0;
+        for (struct span *later = gap + 1; later < arena->gaps + arena->gap_count; later++)
+            later->offset += added;
+    }
+    gap->bytes = bytes;
+    arena->bytes = size_add(arena->bytes, added);
+}
+
+/* The smallest that is large enough, or else the largest that may be widened. */
+static struct span *best_gap(struct arena *arena, size_t bytes) {
+    struct span *best = NULL;
+    for (struct span *gap = arena->gaps; gap < arena->gaps + arena->gap_count; gap++) {
+        bool may_widen = arena->widenings > 0 || gap->offset + gap->bytes == arena->bytes;
+        if (gap->bytes >= bytes ? !best || best->bytes < bytes || gap->bytes < best->bytes
+                                : may_widen && (!best || gap->bytes >= best->bytes))
+            best = gap;
+    }
+    return best;
+}
+
 struct span arena_take(struct arena *arena, size_t bytes) {
     bytes = round_up(bytes, CACHE_LINE);
-    struct span *best = NULL;
-    for (struct span *gap = arena->gaps; gap < arena->gaps + arena->gap_count; gap++)
-        if (gap->bytes >= bytes && (!best || gap->bytes < best->bytes))
-            best = gap;
-    if (best) {
-        struct span span = {best->offset, bytes};
-        best->offset += bytes;
-        best->bytes -= bytes;
-        if (best->bytes == 0)
-            remove_gap(arena, best);
+    struct span *gap = best_gap(arena, bytes);
+    if (!gap) {
+        const struct span span = {arena->bytes, bytes};
+        arena->bytes = size_add(arena->bytes, bytes);
         return span;
     }
-    struct span span = {arena->bytes, bytes};
-    const struct span *last = arena->gap_count ? &arena->gaps[arena->gap_count - 1] : NULL;
-    if (last && last->offset + last->bytes == arena->bytes) {
-        span.offset = last->offset;
-        arena->gap_count--;
-    }
-    arena->bytes = size_add(span.offset, bytes);
+    if (gap->bytes < bytes)
+        widen(arena, gap, bytes);
+    const struct span span = {gap->offset, bytes};
+    gap->offset += bytes;
+    gap->bytes -= bytes;
+    if (gap->bytes == 0)
+        remove_gap(arena, gap);
     return span;
 }
 

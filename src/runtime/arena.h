@@ -10,6 +10,9 @@ struct span {
 };
 
 struct arena {
+    struct span *spans; /* where the caller keeps those that it has taken; they may be moved */
+    size_t span_count;
+    size_t widenings;  /* how many more times they may be; each time visits them all */
     struct span *gaps; /* by offset, and never adjacent; room for one per value */
     size_t gap_count;
     size_t bytes; /* SIZE_MAX once it has overflowed */

@@ -1,6 +1,9 @@
 /* What is done once per shape: shape rules, shape arithmetic, kernels' plans and the arena. */
 #include "runtime/frame.h"
 
+/* Over all the arenas of a graph, so that planning stays linear. */
+enum { WIDENINGS = 32 };
+
 static fr_status infer_task(struct context *cx, struct frame *frame, const struct task *task) {
     for (size_t n = 0; n < task->step.node_count; n++) {
         const struct node *node = task->step.nodes[n];
@@ -71,7 +74,10 @@ static fr_status plan_task(struct context *cx, struct frame *frame, const struct
 static fr_status plan(struct context *cx, struct frame *frame, size_t index) {
     const struct routine *routine = frame->routine;
     const struct segment *segment = &routine->segments[index];
-    struct arena arena = {.gaps = frame->gaps};
+    struct arena arena = {.spans = frame->spans,
+                          .span_count = routine->graph->value_count,
+                          .widenings = WIDENINGS / routine->segment_count,
+                          .gaps = frame->gaps};
     for (size_t i = segment->begin; i < segment->end; i++)
         TRY(plan_task(cx, frame, &routine->tasks[i], &arena));
 
