@@ -44,16 +44,6 @@ void PER_DOT_ISA(sum_rows)(const struct product_block *block, const int8_t *ones
                 total = dot_add(total, vi_load(operands + i * sizeof total),
                                 dot_weights(ones + i * WEIGHT_BYTES));
         }
-        typedef uint32_t quarter __attribute__((vector_size(16)));
-        union {
-            vi whole;
-            quarter quarters[LANES / 4];
-        } parts = {total};
-        quarter four = parts.quarters[0];
-        UNROLLED
-        for (int i = 1; i < LANES / 4; i++)
-            four += parts.quarters[i];
-        four += (quarter){four[2], four[3], four[0], four[1]};
-        sums[row] = (int32_t)(four[0] + four[1]);
+        sums[row] = vi_add_lanes(total);
     }
 }

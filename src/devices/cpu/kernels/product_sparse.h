@@ -26,10 +26,7 @@ INLINE float sample_density(const struct product_block *block) {
         const float *x = run_of(block, row, block->run_count / 2);
         FOR_EACH_VECTOR(length, found -= vf_load_some(x + at, some) != 0);
     }
-    int32_t total = 0;
-    for (int i = 0; i < LANES; i++)
-        total += found[i];
-    return (float)total / (float)seen;
+    return (float)vi_add_lanes(found) / (float)seen;
 }
 
 INLINE void compact_block(const struct product_block *block, const struct sparse_rows *sparse) {

@@ -6,14 +6,10 @@ enum { ROWS = 8 };
 typedef float quarter __attribute__((vector_size(16)));
 
 INLINE quarter add_quarters(vf x) {
-    union {
-        vf whole;
-        quarter quarters[LANES / 4];
-    } parts = {x};
-    quarter total = parts.quarters[0];
+    quarter total = {x[0], x[1], x[2], x[3]};
     UNROLLED
-    for (int i = 1; i < LANES / 4; i++)
-        total += parts.quarters[i];
+    for (int i = 4; i < LANES; i += 4)
+        total += (quarter){x[i], x[i + 1], x[i + 2], x[i + 3]};
     return total;
 }
 

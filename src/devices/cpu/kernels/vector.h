@@ -71,6 +71,18 @@ INLINE vi vi_add(vi a, vi b) {
     return (vi)((vu)a + (vu)b);
 }
 
+INLINE int32_t vi_add_lanes(vi x) {
+    UNROLLED
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        vi swapped;
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            swapped[i] = x[i ^ half];
+        x = vi_add(x, swapped);
+    }
+    return x[0];
+}
+
 INLINE vi vi_lane_numbers(void) {
     vi numbers;
     UNROLLED

@@ -1,9 +1,8 @@
-/* A depthwise convolution as one step with the pointwise ones around it. What passes between them
- * then stays in the cache of the thread that made it, and threads meet less often. */
+/* Running a chain. */
+#include "devices/cpu/lower/chain.h"
+
 #include "devices/cpu/lower/dense.h"
 #include "devices/cpu/lower/depthwise.h"
-
-enum { EXPAND, DEPTHWISE, PROJECT, LINK_COUNT };
 
 enum {
     BAND_BYTES = 96 << 10, /* of what a band of rows passes from link to link */
@@ -11,19 +10,6 @@ enum {
     LEAST_BAND_PIXELS = 48,
     MOST_ROW_WORK = 1 << 24, /* multiply-adds; a longer row could not be stopped soon enough */
     MOST_BLOCK_PIXELS = 400,
-};
-
-/* One of the steps that were joined. Without a kernel, the chain lacks that link. */
-struct link {
-    const struct kernel *kernel;
-    const void *parameters;
-    size_t first_node;
-    size_t node_count;
-};
-
-struct chain {
-    struct link links[LINK_COUNT];
-    size_t element_bytes;
 };
 
 enum order {
@@ -326,80 +312,7 @@ static fr_status run(struct context *cx, const struct kernel_call *call) {
     return FR_OK;
 }
 
-static const struct kernel kernels[] = {
+const struct kernel chain_kernels[] = {
     [ARITHMETIC_FLOAT] = {"chain.float", sizeof(struct plan), prepare, run, false},
     [ARITHMETIC_INT8] = {"chain.int8", sizeof(struct plan), prepare, run, false},
 };
-
-/* With weights of the input's type, so not a hybrid one. */
-static bool is_plain_convolution(const struct node *node) {
-    return node->op == &op_conv && node->inputs[1]->tensor.type == node->inputs[0]->tensor.type;
-}
-
-static bool is_pointwise(const struct node *node) {
-    const struct conv_attributes *attributes = node->attributes;
-    const struct window *window = &attributes->window;
-    const fr_shape *weights = &node->inputs[1]->tensor.shape;
-    for (int i = 0; i < window->rank; i++)
-        if (weights->rank != window->rank + 2 || weights->dims[i + 1] != 1 ||
-            window->strides[i] != 1 ||
-            (window->padding == PADDING_EXPLICIT &&
-             (window->pads_before[i] || window->pads_after[i])))
-            return false;
-    return attributes->groups == 1;
-}
-
-/* Lowers the node as the next link of the step, if `lower` takes it. */
-static fr_status add_link(const struct lowering *lowering, lower_function *lower,
-                          const struct node *node, struct step *step, struct link *link) {
-    struct step part = {.node_count = 1, .nodes = {node}};
-    TRY(lower(lowering, &part));
-    if (!part.kernel)
-        return FR_OK;
-    *link = (struct link){part.kernel, part.parameters, step->node_count, part.node_count};
-    for (size_t i = 0; i < part.node_count; i++) {
-        step->packed[step->node_count] = part.packed[i];
-        step->nodes[step->node_count++] = part.nodes[i];
-    }
-    return FR_OK;
-}
-
-static const struct node *next_convolution(const struct lowering *lowering,
-                                           const struct step *step) {
-    const struct node *next = sole_reader(lowering, step);
-    if (!next || !is_plain_convolution(next))
-        return NULL;
-    return next->inputs[0]->producer == step->nodes[step->node_count - 1] ? next : NULL;
-}
-
-fr_status lower_chain(const struct lowering *lowering, struct step *step) {
-    const struct node *node = step->nodes[0];
-    if (!is_plain_convolution(node))
-        return FR_OK;
-    const bool is_float = node->inputs[0]->tensor.type == FR_FLOAT32;
-    struct chain chain = {.element_bytes = is_float ? sizeof(float) : 1};
-    struct link *links = chain.links;
-    struct step joined = {0};
-    if (is_pointwise(node)) {
-        TRY(add_link(lowering, lower_conv, node, &joined, &links[EXPAND]));
-        const struct dense_parameters *expand = links[EXPAND].parameters;
-        bool can_lead = expand && !expand->residual.node && !expand->panels.is_thin;
-        node = can_lead ? next_convolution(lowering, &joined) : NULL;
-    }
-    if (node)
-        TRY(add_link(lowering, lower_depthwise, node, &joined, &links[DEPTHWISE]));
-    node = links[DEPTHWISE].kernel ? next_convolution(lowering, &joined) : NULL;
-    if (node && is_pointwise(node))
-        TRY(add_link(lowering, lower_conv, node, &joined, &links[PROJECT]));
-    if (joined.node_count == 0)
-        return FR_OK;
-
-    *step = joined;
-    const struct link *first = &links[links[EXPAND].kernel ? EXPAND : DEPTHWISE];
-    step->kernel = first->kernel;
-    step->parameters = first->parameters;
-    if (first->node_count == step->node_count)
-        return FR_OK;
-    return use_kernel(lowering, step, &kernels[is_float ? ARITHMETIC_FLOAT : ARITHMETIC_INT8],
-                      &chain, sizeof chain);
-}

@@ -211,9 +211,13 @@ static float densest_to_skip(const struct layer *layer, const struct panels *pan
 fr_status pack_layer(const struct lowering *lowering, const struct layer *layer,
                      const struct weight_layout *layout, struct panels *panels) {
     struct context *cx = lowering->cx;
-    *panels = measure_panels(lowering->isa, layer->arithmetic, layout);
-    panels->input_zero_point = layer->input.zero_point;
     const bool is_float = layer->arithmetic == ARITHMETIC_FLOAT;
+    const struct isa *isa = lowering->isa;
+    /* With few columns, longer vectors would only add empty lanes. */
+    if (is_float && isa->narrower && layout->columns <= isa->narrower->lanes)
+        isa = isa->narrower;
+    *panels = measure_panels(isa, layer->arithmetic, layout);
+    panels->input_zero_point = layer->input.zero_point;
     const size_t count = layout->groups * panels->padded_columns;
     const size_t array_bytes = (is_float ? 1 : 4) * count * sizeof(float);
     float *bias = region_bulk(cx, lowering->region, array_bytes);

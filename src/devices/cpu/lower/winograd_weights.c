@@ -1,0 +1,168 @@
+/* Choosing Winograd's method for a layer, and transforming its weights. */
+#include "devices/cpu/lower/winograd.h"
+
+enum {
+    LEAST_CHANNELS = 16,
+    MOST_CHANNELS = 2048,
+    MOST_ADDED_BYTES = 8 << 20, /* the transformed weights are larger */
+};
+
+static size_t positions_of(int size) {
+    return (size_t)(size + TAPS - 1) * (size_t)(size + TAPS - 1);
+}
+
+/* The size of tile that costs least, or 0 for the direct method. Costs count multiply-adds. */
+static int choose_size(const fr_shape *output, size_t channels, size_t columns) {
+    enum { TRANSFORM_COST = 12, LOAD_COST = 6, USUAL_SIDE = 32 };
+    size_t sides[2];
+    for (int i = 0; i < 2; i++)
+        sides[i] = output->rank == 4 && dim_known(output->dims[i + 1])
+                       ? (size_t)MIN(output->dims[i + 1], 8 * USUAL_SIDE)
+                       : USUAL_SIDE;
+    const size_t pairs = channels * columns;
+    uint64_t least = (uint64_t)(sides[0] * sides[1] + LOAD_COST) * TAPS * TAPS * pairs * 3 / 4;
+    int best = 0;
+    for (int size = 2; size <= MAX_WINOGRAD_SIZE; size += 2) {
+        const uint64_t tiles =
+            divide_up(sides[0], (size_t)size) * divide_up(sides[1], (size_t)size);
+        const uint64_t cost = positions_of(size) * ((tiles + LOAD_COST) * pairs +
+                                                    tiles * (channels + columns) * TRANSFORM_COST);
+        const size_t added = (positions_of(size) - (size_t)TAPS * TAPS) * pairs * sizeof(float);
+        if (cost < least && added <= MOST_ADDED_BYTES) {
+            least = cost;
+            best = size;
+        }
+    }
+    return best;
+}
+
+/* A block of columns on its way from the layer's weights to [position][column][channel]. */
+struct weight_transform {
+    int size;
+    size_t channels;
+    size_t columns;
+    const float *source;
+    float *target;
+};
+
+typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+
+static inline void transform_taps(int size, const four *g, four *u) {
+    const four ends = g[0] + g[2];
+    const four weighted = g[0] * (1.F / 24) + g[2] * (1.F / 6);
+    u[0] = g[0] * (size == 2 ? 1 : 0.25F);
+    u[1] = (ends + g[1]) * (size == 2 ? 0.5F : -1.F / 6);
+    u[2] = (ends - g[1]) * (size == 2 ? 0.5F : -1.F / 6);
+    u[3] = weighted + g[1] * (1.F / 12);
+    u[4] = weighted - g[1] * (1.F / 12);
+    u[size + 1] = g[2];
+}
+
+static void transform_columns(const void *argument, size_t begin, size_t end, size_t lane) {
+    (void)lane;
+    const struct weight_transform *transform = argument;
+    const size_t channels = transform->channels;
+    const size_t side = (size_t)transform->size + TAPS - 1;
+    for (size_t column = begin; column < end; column++) {
+        for (size_t next = 0; next < channels; next += 4) {
+            const size_t channel = MIN(next, channels - 4);
+            const float *source = transform->source + column * TAPS * TAPS * channels + channel;
+            float *target = transform->target + column * channels + channel;
+            four down[TAPS][MAX_SIDE];
+            for (size_t x = 0; x < TAPS; x++) {
+                const four taps[] = {*(const four *)(source + x * channels),
+                                     *(const four *)(source + (TAPS + x) * channels),
+                                     *(const four *)(source + (TAPS + TAPS + x) * channels)};
+                transform_taps(transform->size, taps, down[x]);
+            }
+            for (size_t y = 0; y < side; y++) {
+                four along[MAX_SIDE];
+                transform_taps(transform->size, (four[]){down[0][y], down[1][y], down[2][y]},
+                               along);
+                for (size_t x = 0; x < side; x++, target += transform->columns * channels)
+                    *(four *)target = along[x];
+            }
+        }
+    }
+}
+
+static struct weight_layout layout_for(int size, size_t channels, size_t columns) {
+    return (struct weight_layout){.groups = positions_of(size),
+                                  .group_step = columns * channels,
+                                  .columns = columns,
+                                  .column_step = channels,
+                                  .runs_down = 1,
+                                  .runs_along = 1,
+                                  .run_length = channels,
+                                  .element_step = 1};
+}
+
+static fr_status pack_weights(const struct lowering *lowering, const float *weights, int size,
+                              const struct panels *panels) {
+    const size_t channels = panels->layout.run_length;
+    const size_t positions = positions_of(size);
+    float *transformed =
+        heap_allocate(lowering->cx, positions * BLOCK_COLUMNS * channels * sizeof(float));
+    if (!transformed)
+        return FR_ERROR_MEMORY;
+    for (size_t column = 0; column < panels->layout.columns; column += BLOCK_COLUMNS) {
+        const size_t columns = MIN(panels->layout.columns - column, (size_t)BLOCK_COLUMNS);
+        const struct weight_transform transform = {
+            size, channels, columns, weights + column * TAPS * TAPS * channels, transformed};
+        parallel_for(lowering->team, columns, grain_for_cost(channels * positions),
+                     transform_columns, &transform);
+        const struct weight_layout layout = layout_for(size, channels, columns);
+        struct panels block = measure_panels(panels->isa, ARITHMETIC_FLOAT, &layout);
+        block.weights = panels->weights + column * panels->column_bytes * positions;
+        pack_floats(lowering->team, &block, transformed);
+    }
+    heap_free(lowering->cx, transformed);
+    return FR_OK;
+}
+
+static bool suits_winograd(const struct conv_attributes *attributes, const fr_shape *weights) {
+    const struct window *window = &attributes->window;
+    if (window->rank != 2 || weights->rank != 4 || attributes->groups != 1)
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        if (weights->dims[axis + 1] != TAPS || window->strides[axis] != 1 ||
+            window->dilations[axis] != 1)
+            return false;
+    return MIN(weights->dims[0], weights->dims[3]) >= LEAST_CHANNELS &&
+           MAX(weights->dims[0], weights->dims[3]) <= MOST_CHANNELS;
+}
+
+fr_status lower_winograd(const struct lowering *lowering, struct step *step) {
+    const struct node *node = step->nodes[0];
+    const struct conv_attributes *attributes = node->attributes;
+    struct layer layer;
+    if (!suits_winograd(attributes, &node->inputs[1]->tensor.shape) ||
+        !layer_of(node, attributes->input_rounding, attributes->clamp, 0, &layer) ||
+        layer.arithmetic != ARITHMETIC_FLOAT)
+        return FR_OK;
+    const size_t channels = (size_t)layer.weights->shape.dims[3];
+    const int size = choose_size(&node->outputs[0]->tensor.shape, channels, layer.columns);
+    if (!size)
+        return FR_OK;
+
+    struct context *cx = lowering->cx;
+    const struct weight_layout layout = layout_for(size, channels, layer.columns);
+    struct winograd_parameters parameters = {
+        .dense.panels = measure_panels(lowering->isa, ARITHMETIC_FLOAT, &layout), .size = size};
+    struct panels *panels = &parameters.dense.panels;
+    float *bias = REGION_NEW(cx, lowering->region, float, panels->padded_columns);
+    parameters.zeros =
+        REGION_NEW(cx, lowering->region, float, MAX(channels, (size_t)BLOCK_COLUMNS));
+    panels->weights = region_bulk(cx, lowering->region, layout.groups * panels->group_bytes);
+    if (!bias || !parameters.zeros || !panels->weights)
+        return FR_ERROR_MEMORY;
+    for (size_t i = 0; layer.bias && i < layer.columns; i++)
+        bias[i] = ((const float *)layer.bias->data)[i];
+    parameters.plain.start = parameters.zeros;
+    panels->epilogue = (struct epilogue){.start = bias, .clamp = layer.clamp};
+    TRY(pack_weights(lowering, layer.weights->data, size, panels));
+    step->packed[0] = INPUT_BIT(1) | INPUT_BIT(2);
+    TRY(fuse_followers(lowering, &layer, panels->padded_columns, step, &panels->epilogue,
+                       &parameters.dense.residual));
+    return use_kernel(lowering, step, &winograd_kernel, &parameters, sizeof parameters);
+}
