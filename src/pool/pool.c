@@ -43,15 +43,18 @@ static bool queue_needs_worker(const struct pool *pool) {
     return job_can_start(pool) || (pool->schedule.first_queued && !pool->schedule.watching);
 }
 
-static int spare_threads(const struct pool *pool) {
+int pool_spare_threads(const struct pool *pool) {
     const struct schedule *schedule = &pool->schedule;
-    return (int)pool->threads - (int)schedule->teams - (int)schedule->workers_in[WORKER_SEEKING];
+    /* A worker has its job a little longer than the job has its team. */
+    size_t busy = MAX(schedule->teams, schedule->workers_in[WORKER_RUNNING]);
+    return (int)pool->threads - (int)busy - (int)schedule->workers_in[WORKER_SEEKING];
 }
 
 static void publish_hints(struct pool *pool) {
     const struct schedule *schedule = &pool->schedule;
     size_t seekers = schedule->workers_in[WORKER_SEEKING];
-    atomic_store_explicit(&pool->hints.spare_threads, spare_threads(pool), memory_order_relaxed);
+    atomic_store_explicit(&pool->hints.spare_threads, pool_spare_threads(pool),
+                          memory_order_relaxed);
     if (schedule->boards_taken > 1)
         seekers = divide_up(seekers, schedule->boards_taken);
     atomic_store_explicit(&pool->hints.seekers_per_board, seekers, memory_order_relaxed);
@@ -173,7 +176,7 @@ static void *work(struct thread_entry *entry) {
             if (!job_run_next(pool, &worker))
                 return worker.pin;
             has_spun = false;
-        } else if (!has_spun && spare_threads(pool) >= 0) {
+        } else if (!has_spun && pool_spare_threads(pool) >= 0) {
             pool_unlock(pool);
             help_teams(pool);
             pool_lock(pool);

@@ -97,9 +97,12 @@ struct pool {
 unsigned pool_lock(struct pool *pool);
 void pool_unlock(struct pool *pool);
 
-/* The calling thread, if it is one of the pool's workers. These four need the lock. */
+/* The calling thread, if it is one of the pool's workers. These five need the lock. */
 struct worker *pool_current_worker(struct pool *pool);
 void worker_set_state(struct pool *pool, struct worker *worker, enum worker_state state);
+
+/* How many more threads may compute; below 0 when too many do. */
+int pool_spare_threads(const struct pool *pool);
 
 /* Wakes or starts a worker. Gives false if there is none and none could be started. */
 bool pool_rouse(struct pool *pool);

@@ -167,7 +167,7 @@ static void summon_helpers(struct team *team, size_t wanted) {
     const size_t *seeking = &schedule->workers_in[WORKER_SEEKING];
     pool_lock(pool);
     while (!team->short_handed && *seeking < wanted * schedule->boards_taken &&
-           *seeking + schedule->teams < pool->threads)
+           pool_spare_threads(pool) > 0)
         team->short_handed = !pool_rouse(pool);
     pool_unlock(pool);
 }
