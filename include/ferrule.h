@@ -136,8 +136,9 @@ typedef void fr_log_callback(void *user_data, fr_log_level level, const char *me
 
 typedef struct fr_core_options {
     size_t size;
-    /* The most threads that compute at once, callers included. 0: as many as the calling thread's
-     * affinity and the process's CPU quota allow. */
+    /* Workers help runs only while fewer threads than this compute, callers included, and take at
+     * most this many started runs at once. 0: as many as the calling thread's affinity and the
+     * process's CPU quota allow. */
     size_t threads;
     /* The strongest instruction set to use: "portable", "avx2", "avx512" or "avx512vnni". NULL:
      * the best that this processor has. */
