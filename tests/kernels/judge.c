@@ -27,10 +27,11 @@ struct record {
 static char situation[TEXT_BYTES];
 static struct sigaction earlier_action;
 
-/* Two products have no step of their own, and are seen through a copy of the instruction set. */
+/* Some kernels have no step of their own, and are seen through a copy of the instruction set. */
 static const struct isa *watched;
 static atomic_bool ran_thin;
 static atomic_bool ran_sparse;
+static atomic_bool ran_tiles[MAX_WINOGRAD_SIZE + 1];
 static bool stays_dense;
 
 static void watch_thin(const struct product_block *block) {
@@ -46,11 +47,19 @@ static bool watch_compact(const struct product_block *block, float densest,
     return true;
 }
 
+static void watch_winograd(int size, const struct winograd_output *tile) {
+    ran_tiles[size] = true;
+    watched->winograd_output(size, tile);
+}
+
 static struct isa watch(const struct isa *isa) {
     struct isa copy = *isa;
     copy.product_thin = watch_thin;
     copy.compact = watch_compact;
+    copy.winograd_output = watch_winograd;
     watched = isa;
+    ran_tiles[2] = false;
+    ran_tiles[4] = false;
     ran_thin = false;
     ran_sparse = false;
     stays_dense = false;
@@ -148,6 +157,8 @@ static void check_isa(const struct trial *trial, void *expected, struct pool *po
     compare(trial, alone.data, expected, record);
     note_kernel(record, " thin ", ran_thin);
     note_kernel(record, " sparse ", ran_sparse);
+    note_kernel(record, " tiles2 ", ran_tiles[2]);
+    note_kernel(record, " tiles4 ", ran_tiles[4]);
 
     team.width = 2 + (trial->seed >> 40) % 7;
     stays_dense = team.width % 2 == 0; /* which must not change a bit either */

@@ -158,11 +158,20 @@ static struct value *add_convolution(struct trial *trial, const struct op *op,
     return add_layer(trial, op, &conv->attributes, arithmetic, input, &conv->weights, 0);
 }
 
+/* Some float trials have long sums and few columns: under 4, or just too many for AVX2. */
+static int64_t thin_columns(struct trial *trial) {
+    if (trial->number % 12 != 0)
+        return 0;
+    return trial->number % 24 ? between(trial, 1, 3) : between(trial, 9, 10);
+}
+
 static void build_convolution(struct trial *trial) {
     struct convolution conv = any_window(trial, one_in(trial, 5) ? 1 : 2);
-    conv.attributes.groups = one_in(trial, 6) ? (int32_t)between(trial, 2, 4) : 1;
-    const int64_t channels = awkward_size(trial, 72 / conv.attributes.groups);
-    size_convolution(trial, &conv, channels, awkward_size(trial, 150 / conv.attributes.groups));
+    const int64_t thin = thin_columns(trial);
+    conv.attributes.groups = !thin && one_in(trial, 6) ? (int32_t)between(trial, 2, 4) : 1;
+    const int64_t channels = (thin ? 40 : 0) + awkward_size(trial, 72 / conv.attributes.groups);
+    size_convolution(trial, &conv, channels,
+                     thin ? thin : awkward_size(trial, 150 / conv.attributes.groups));
     add_followers(trial, arithmetic_of(trial), add_convolution(trial, &op_conv, &conv));
 }
 
@@ -176,15 +185,20 @@ void convolutions(void) {
 static void build_wide_convolution(struct trial *trial) {
     struct conv_attributes attributes = {
         .window = {2, PADDING_EXPLICIT, {1, 1}, {1, 1}}, .groups = 1, .clamp = any_clamp(trial)};
-    const int64_t channels = 15 + awkward_size(trial, 26);
-    const int64_t columns = 15 + awkward_size(trial, one_in(trial, 4) ? 120 : 26);
-    fr_shape shape = {3, {between(trial, 1, 2)}};
+    /* Tiles of 2 pay only for a small image with many channels. */
+    const bool is_deep = trial->number % 6 == 5;
+    const int64_t least = is_deep ? 120 : 19;
+    const int64_t channels = least + awkward_size(trial, 20);
+    const int64_t columns = least + awkward_size(trial, one_in(trial, 5) ? 60 : 20);
+    fr_shape shape = {3, {trial->is_large && !is_deep ? 3 : 1}};
     for (int axis = 0; axis < 2; axis++) {
-        attributes.window.pads_before[axis] = (int32_t)between(trial, 0, 2);
-        attributes.window.pads_after[axis] = (int32_t)between(trial, 0, 2);
-        shape.dims[axis + 1] = between(trial, 3, trial->is_large ? 60 : 18);
+        const int64_t output = is_deep ? 6 : between(trial, 11, 18);
+        const int32_t before = (int32_t)between(trial, 0, 2);
+        const int32_t after = (int32_t)between(trial, 0, 2);
+        attributes.window.pads_before[axis] = before;
+        attributes.window.pads_after[axis] = after;
+        shape.dims[axis + 1] = output + 2 - before - after;
     }
-    shrink(&shape, MAX(work_allowed(trial) / (channels * columns), 64));
     shape.dims[shape.rank++] = channels;
     struct value *input = add_input(trial, FR_FLOAT32, &shape, 1);
     add_followers(trial, FLOAT,
@@ -193,7 +207,8 @@ static void build_wide_convolution(struct trial *trial) {
 }
 
 void wide_convolutions(void) {
-    run_trials(build_wide_convolution, 52, "conv.winograd conv.winograd+1 conv.winograd+2");
+    run_trials(build_wide_convolution, 52,
+               "conv.winograd conv.winograd+1 conv.winograd+2 tiles2 tiles4");
 }
 
 static void build_depthwise(struct trial *trial) {
@@ -311,7 +326,12 @@ static void build_product_with_weights(struct trial *trial) {
     attributes.input_rounding = rounding_for(trial, arithmetic);
     attributes.clamp = any_clamp(trial);
     const int64_t batches = one_in(trial, 4) ? between(trial, 2, 3) : 1;
-    const fr_shape sizes = product_sizes(trial, batches);
+    fr_shape sizes = product_sizes(trial, batches);
+    const int64_t thin = thin_columns(trial);
+    if (thin) {
+        sizes.dims[1] += 200;
+        sizes.dims[2] = thin;
+    }
     const fr_shape shape = {3, {batches, sizes.dims[0], sizes.dims[1]}};
     fr_shape weights = {2, {sizes.dims[1], sizes.dims[1]}};
     weights.dims[!attributes.transpose_b] = sizes.dims[2];
