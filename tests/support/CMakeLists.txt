@@ -7,11 +7,6 @@ target_compile_definitions(test_support PRIVATE TEST_MODELS_DIRECTORY="${models}
 target_include_directories(test_support PUBLIC .. ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::cmocka Threads::Threads ${CMAKE_DL_LIBS})
 
-if(DEFINED ENV{PYTHON})
-  set(FERRULE_PYTHON $ENV{PYTHON} CACHE FILEPATH "A Python with requirements/test.txt" FORCE)
-endif()
-find_program(FERRULE_PYTHON python3 REQUIRED)
-
 # Every test has the small models. One that needs another set depends on test_models_<set>.
 foreach(set small chain resnet50)
   add_custom_command(
