@@ -56,12 +56,14 @@ def measure(workload: Workload) -> None:
 
     # Both are set against the quiet median, as a quiet 99th percentile is mostly chance.
     for percentile in PERCENTILES:
-        slowdowns = {}
+        slowdowns, delays = {}, {}
         for name in quiet:
             before, after = np.median(quiet[name]), np.percentile(busy[name], percentile)
-            slowdowns[name] = float(after / before)
+            slowdowns[name], delays[name] = float(after / before), float(after - before)
             figure = f"{after:.2f} ms, {slowdowns[name]:.2f} times the quiet {before:.2f}"
             report(f"{name}, {percentile}th percentile", figure)
-        own = slowdowns.pop(Ferrule.name)
-        ratio = float(own / min(slowdowns.values()))
-        report("Ferrule's slowdown / the least peer's", f"{ratio:.2f}", "at most 1", ratio <= 1)
+        # The scheduler takes a processor away for whole ticks, which multiplies a short run more.
+        for what, figures in (("slowdown", slowdowns), ("added time", delays)):
+            own = figures.pop(Ferrule.name)
+            ratio = own / min(figures.values())
+            report(f"Ferrule's {what} / the least peer's", f"{ratio:.2f}", "at most 1", ratio <= 1)
