@@ -151,6 +151,11 @@ struct depthwise_row {
 
 enum { MAX_WINOGRAD_SIZE = 4 };
 
+/* The points of F(4x4, 3x3). They lose less to rounding than the usual 1 and 2, and their powers
+ * are exact in floats. */
+#define WINOGRAD_NEAR 0.625F
+#define WINOGRAD_FAR 1.5F
+
 /* A tile's products, `step` floats from position to position, on their way to `height` by `width`
  * pixels of the output. */
 struct winograd_output {

@@ -1,5 +1,5 @@
 /* The transforms of Winograd's F(2x2, 3x3), at the points 0, 1 and -1, and of F(4x4, 3x3), which
- * adds 2 and -2. Each is applied down a tile and then along it. */
+ * takes 0 and both signs of two others. Each is applied down a tile and then along it. */
 #include "devices/cpu/kernels/vector.h"
 
 enum { MAX_SIDE = MAX_WINOGRAD_SIZE + 2 };
@@ -16,14 +16,19 @@ INLINE void transform_inputs(int size, const vf *d, vf *t) {
         t[3] = d[1] - d[3];
         return;
     }
-    const vf even = add_scaled(d[4], -4, d[2]);
-    const vf odd = add_scaled(d[3], -4, d[1]);
-    t[0] = add_scaled(d[4] - d[2], 4, d[0] - d[2]);
-    t[1] = even + odd;
-    t[2] = even - odd;
-    t[3] = add_scaled(d[4] - d[2], 2, d[3] - d[1]);
-    t[4] = add_scaled(d[4] - d[2], -2, d[3] - d[1]);
-    t[5] = add_scaled(d[5] - d[3], -4, d[3] - d[1]);
+    const float a = WINOGRAD_NEAR;
+    const float b = WINOGRAD_FAR;
+    UNROLLED
+    for (int i = 0; i < 2; i++) {
+        const float point = i ? b : a;
+        const float other = i ? a : b;
+        const vf even = add_scaled(d[4], -other * other, d[2]);
+        const vf odd = add_scaled(d[3], -other * other, d[1]);
+        t[2 * i + 1] = add_scaled(even, point, odd);
+        t[2 * i + 2] = add_scaled(even, -point, odd);
+        t[5 * i] =
+            add_scaled(add_scaled(d[i + 4], a * a * b * b, d[i]), -(a * a + b * b), d[i + 2]);
+    }
 }
 
 INLINE void transform_products(int size, const vf *m, vf *y) {
@@ -32,10 +37,12 @@ INLINE void transform_products(int size, const vf *m, vf *y) {
         y[1] = m[1] - m[2] - m[3];
         return;
     }
+    const float a = WINOGRAD_NEAR;
+    const float b = WINOGRAD_FAR;
     y[0] = m[0] + (m[1] + m[2]) + (m[3] + m[4]);
-    y[1] = add_scaled(m[1] - m[2], 2, m[3] - m[4]);
-    y[2] = add_scaled(m[1] + m[2], 4, m[3] + m[4]);
-    y[3] = add_scaled(m[1] - m[2], 8, m[3] - m[4]) + m[5];
+    y[1] = add_scaled((m[1] - m[2]) * a, b, m[3] - m[4]);
+    y[2] = add_scaled((m[1] + m[2]) * (a * a), b * b, m[3] + m[4]);
+    y[3] = add_scaled(add_scaled(m[5], a * a * a, m[1] - m[2]), b * b * b, m[3] - m[4]);
 }
 
 INLINE void input_vector(int size, const float *const *pixels, size_t at, size_t lanes,

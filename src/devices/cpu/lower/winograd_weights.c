@@ -4,7 +4,8 @@
 enum {
     LEAST_CHANNELS = 16,
     MOST_CHANNELS = 2048,
-    MOST_ADDED_BYTES = 8 << 20, /* the transformed weights are larger */
+    MOST_LARGE_TILE_CHANNELS = 256, /* the rounding error grows with the tile and with the sum */
+    MOST_ADDED_BYTES = 8 << 20,     /* the transformed weights are larger */
 };
 
 static size_t positions_of(int size) {
@@ -22,7 +23,8 @@ static int choose_size(const fr_shape *output, size_t channels, size_t columns) 
     const size_t pairs = channels * columns;
     uint64_t least = (uint64_t)(sides[0] * sides[1] + LOAD_COST) * TAPS * TAPS * pairs * 3 / 4;
     int best = 0;
-    for (int size = 2; size <= MAX_WINOGRAD_SIZE; size += 2) {
+    const int largest = channels <= MOST_LARGE_TILE_CHANNELS ? MAX_WINOGRAD_SIZE : 2;
+    for (int size = 2; size <= largest; size += 2) {
         const uint64_t tiles =
             divide_up(sides[0], (size_t)size) * divide_up(sides[1], (size_t)size);
         const uint64_t cost = positions_of(size) * ((tiles + LOAD_COST) * pairs +
@@ -47,14 +49,24 @@ struct weight_transform {
 
 typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
 
+/* The taps as a polynomial, at a point and at its negative. */
+static inline void evaluate(const four *g, float point, float factor, four *u) {
+    const four even = g[0] + g[2] * (point * point);
+    u[0] = (even + g[1] * point) * factor;
+    u[1] = (even - g[1] * point) * factor;
+}
+
 static inline void transform_taps(int size, const four *g, four *u) {
-    const four ends = g[0] + g[2];
-    const four weighted = g[0] * (1.F / 24) + g[2] * (1.F / 6);
-    u[0] = g[0] * (size == 2 ? 1 : 0.25F);
-    u[1] = (ends + g[1]) * (size == 2 ? 0.5F : -1.F / 6);
-    u[2] = (ends - g[1]) * (size == 2 ? 0.5F : -1.F / 6);
-    u[3] = weighted + g[1] * (1.F / 12);
-    u[4] = weighted - g[1] * (1.F / 12);
+    const float near = WINOGRAD_NEAR * WINOGRAD_NEAR;
+    const float far = WINOGRAD_FAR * WINOGRAD_FAR;
+    if (size == 2) {
+        u[0] = g[0];
+        evaluate(g, 1, 0.5F, u + 1);
+    } else {
+        u[0] = g[0] * (1 / (near * far));
+        evaluate(g, WINOGRAD_NEAR, 0.5F / (near * (near - far)), u + 1);
+        evaluate(g, WINOGRAD_FAR, 0.5F / (far * (far - near)), u + 3);
+    }
     u[size + 1] = g[2];
 }
 
