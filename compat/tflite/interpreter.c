@@ -263,7 +263,7 @@ static TfLiteStatus check_copy(const struct reporter *reporter, const TfLiteTens
 
 static TfLiteStatus copy(const TfLiteTensor *tensor, void *data, size_t bytes, bool writes) {
     TfLiteInterpreter *owner = tensor ? (TfLiteInterpreter *)tensor->allocation : NULL;
-    if (!tensor || (owner && !interpreter_enter(owner, SHARED)))
+    if (!tensor || (owner && !interpreter_enter(owner, writes ? EXCLUSIVE : SHARED)))
         return kTfLiteError;
     const struct reporter nobody = {0};
     TfLiteStatus status =
